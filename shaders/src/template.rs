@@ -1,0 +1,52 @@
+//! The list of kernel templates.
+
+macro_rules! templates {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// A file of `wgsl/kernels/`. Its opening comment says what it needs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Template {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Template {
+            /// Every template.
+            pub const ALL: &[Template] = &[$(Self::$variant),*];
+
+            /// The file's name, without its ending.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            pub(crate) const fn source(self) -> &'static str {
+                match self { $(Self::$variant => include_str!(concat!("../wgsl/kernels/", $name, ".wgsl"))),* }
+            }
+        }
+    };
+}
+
+templates! {
+    /// An elementwise expression.
+    Map = "map",
+    /// An elementwise expression with a transposed input.
+    Transpose = "transpose",
+    /// An expression over rows that includes reductions of those rows.
+    Rows = "rows",
+    /// A reduction whose terms lie together.
+    Reduce = "reduce",
+    /// A reduction whose results lie together.
+    ReduceColumns = "reduce_columns",
+    /// A register-tiled matrix product.
+    Matmul = "matmul",
+    /// A float16 matrix product on matrix units.
+    MatmulUnits = "matmul_units",
+    /// Vectors times a matrix whose columns are contiguous.
+    Matvec = "matvec",
+    /// Vectors times a matrix whose rows are contiguous.
+    Vecmat = "vecmat",
+    /// Attention for many queries.
+    Attention = "attention",
+    /// Attention for a few queries.
+    AttentionDecode = "attention_decode",
+    /// Joins the parts of a split [`AttentionDecode`](Self::AttentionDecode).
+    AttentionMerge = "attention_merge",
+}
