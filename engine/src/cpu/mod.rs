@@ -1,0 +1,164 @@
+//! The CPU backend: the reference for the GPU, and the device of a machine without one.
+//!
+//! It shares no numerics with the shaders and runs one kernel per primitive, so comparing the two
+//! backends checks the fusing planner as well.
+
+pub(crate) mod codec;
+mod func;
+mod index;
+mod map;
+mod matmul;
+mod parallel;
+mod reduce;
+mod source;
+
+use std::sync::Arc;
+
+use futures_util::future::{self, BoxFuture};
+
+use self::source::{Operand, Source};
+use crate::{
+    DType, Result,
+    backend::{Backend, Sink},
+    error::error,
+    graph::{Edge, Graph, Kernel, Launch, Op, Output, Step},
+    memory::{Health, Memory, Pool, Value},
+    stats::Counters,
+};
+
+/// Aligned for every element type.
+pub(crate) type Buffer = Vec<u64>;
+
+pub(crate) struct Cpu {
+    pool: Arc<Pool<Buffer>>,
+    counters: Arc<Counters>,
+}
+
+impl Cpu {
+    pub fn new(counters: Arc<Counters>) -> Self {
+        Self { pool: Pool::new(u64::MAX, Arc::clone(&counters)), counters }
+    }
+
+    fn step(&self, graph: &Graph, index: usize) -> Step {
+        let vertex = &graph[index];
+        let operand = |(position, edge): (usize, &Edge)| match vertex.op {
+            Op::Matmul(shape) => Operand::through_casts(graph, edge, &shape.operands()[position]),
+            _ => Operand::new(graph, edge),
+        };
+        let operands: Vec<Operand> = vertex.inputs.iter().enumerate().map(operand).collect();
+        let mut inputs: smallvec::SmallVec<_> = operands.iter().map(|operand| operand.vertex).collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        let output = match vertex.op {
+            Op::Update { .. } => Output::Updates(operands[0].vertex),
+            _ => Output::Fresh,
+        };
+        let counters = Arc::clone(&self.counters);
+        let primitive = Primitive {
+            op: vertex.op.clone(),
+            vertex: index,
+            dtype: vertex.dtype,
+            len: vertex.len,
+            operands,
+            counters,
+        };
+        Step { vertex: index, inputs, output, kernel: (vertex.op != Op::Uninit).then(|| Box::new(primitive) as _) }
+    }
+}
+
+impl Backend for Cpu {
+    fn implements(&self, op: &Op) -> bool {
+        !matches!(op, Op::Attention(_))
+    }
+
+    fn plan(&self, graph: &Graph) -> Result<Vec<Step>> {
+        let mut needed: Vec<bool> = graph.vertices.iter().map(|vertex| vertex.wanted).collect();
+        let mut steps = Vec::new();
+        for index in (0..needed.len()).rev() {
+            if needed[index] && graph[index].op != Op::Input {
+                let step = self.step(graph, index);
+                step.inputs.iter().for_each(|&input| needed[input] = true);
+                steps.push(step);
+            }
+        }
+        steps.reverse();
+        Ok(steps)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
+        let zeroed = |bytes: u64| bytemuck::try_zeroed_vec(usize::try_from(bytes.div_ceil(8)).ok()?).ok();
+        let create = |bytes: u64| {
+            self.pool.surplus();
+            let retry = || {
+                self.trim();
+                zeroed(bytes)
+            };
+            zeroed(bytes)
+                .or_else(retry)
+                .ok_or_else(|| error!(OutOfMemory, "allocate", "the host has no room for {bytes} more bytes"))
+        };
+        self.pool.lease(bytes, |_| true, create).map(Memory::Host)
+    }
+
+    fn copy(&self, from: &Memory, to: &mut Memory, bytes: u64) {
+        to.host_mut()[..bytes as usize].copy_from_slice(&from.host()[..bytes as usize]);
+    }
+
+    fn upload(&self, bytes: &[u8]) -> Result<(Memory, Health)> {
+        let mut memory = self.allocate(bytes.len() as u64)?;
+        memory.host_mut()[..bytes.len()].copy_from_slice(bytes);
+        Ok((memory, Health::good()))
+    }
+
+    fn read(&self, value: Value, start: u64, len: u64, sink: Sink) -> BoxFuture<'static, Result<()>> {
+        sink(&value.memory.host()[start as usize..][..len as usize]);
+        Box::pin(value.health.verify())
+    }
+
+    fn finish(&self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(future::ok(()))
+    }
+
+    fn trim(&self) {
+        self.pool.drain();
+    }
+}
+
+/// One vertex of a graph, ready to run.
+struct Primitive {
+    op: Op,
+    vertex: usize,
+    dtype: DType,
+    len: usize,
+    operands: Vec<Operand>,
+    counters: Arc<Counters>,
+}
+
+impl Kernel for Primitive {
+    fn run(&self, launch: Launch<'_>) -> Result<Health> {
+        // The target of an update is the output already.
+        let read = &self.operands[usize::from(matches!(self.op, Op::Update { .. }))..];
+        let sources: smallvec::SmallVec<[Source<'_>; 3]> =
+            read.iter().map(|operand| operand.bind(launch.input(operand.vertex).host())).collect();
+        let out = &mut launch.output.host_mut()[..self.dtype.bytes(self.len) as usize];
+        self.counters.dispatches.add(1);
+        match &self.op {
+            Op::Scalar => codec::encode(
+                self.dtype,
+                &bytemuck::bytes_of(&launch.scalars[self.vertex])[..codec::width(self.dtype.compute())],
+                out,
+            ),
+            Op::Iota => bytemuck::cast_slice_mut(out)
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(out, position): (&mut i32, _)| *out = position),
+            Op::Map(func) => return Ok(map::run(*func, &sources, self.dtype, out)),
+            Op::Gather { stride } => index::gather(sources[0], sources[1], *stride, out),
+            Op::Update { region, stride } => index::update(sources[0], sources.get(1).copied(), region, *stride, out),
+            Op::Reduce(reducer) => reduce::run(*reducer, sources[0], out),
+            Op::Matmul(shape) => matmul::run(*shape, sources[0], sources[1], out),
+            Op::Input | Op::Uninit | Op::Attention(_) => unreachable!("the CPU plans no kernel for {:?}", self.op),
+        }
+        Ok(Health::good())
+    }
+}

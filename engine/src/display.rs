@@ -1,0 +1,98 @@
+//! Prints tensors as NumPy does: nested rows, aligned, with the middle of long axes left out.
+
+use std::fmt;
+
+use crate::{Result, Scalar, Tensor};
+
+/// A tensor with more elements than this shows only the ends of each axis.
+const SHOWN_IN_FULL: usize = 1000;
+/// How many positions of each end are shown.
+const EDGE: usize = 3;
+
+impl Tensor {
+    /// The text that `Display` prints, with `precision` decimals if given. Only the elements that
+    /// it shows are read.
+    pub fn render(&self, precision: Option<usize>) -> impl Future<Output = Result<String>> + Send + use<> {
+        let is_cut: Vec<bool> =
+            self.shape().iter().map(|&size| self.len() > SHOWN_IN_FULL && size > 2 * EDGE).collect();
+        let started = self.ends(&is_cut).map(|shown| (shown.read_scalars(), shown));
+        let summary = format!("{} {:?}", self.dtype(), self.shape());
+        async move {
+            let (values, shown) = started?;
+            let cells = cells(&values.await?, precision);
+            let mut text = String::new();
+            nest(&mut text, &cells, shown.shape(), &is_cut, 0);
+            Ok(format!("{text}\n{summary}"))
+        }
+    }
+
+    fn ends(&self, is_cut: &[bool]) -> Result<Tensor> {
+        let edge = EDGE as isize;
+        (0..).zip(is_cut).filter(|(_, is_cut)| **is_cut).try_fold(self.clone(), |tensor, (axis, _)| {
+            Tensor::concat(&[&tensor.slice(axis, ..edge)?, &tensor.slice(axis, -edge..)?], axis)
+        })
+    }
+}
+
+/// Formats the values alike and pads them to one width.
+fn cells(values: &[Scalar], precision: Option<usize>) -> Vec<String> {
+    let magnitudes = || values.iter().map(|value| value.to_f64().abs()).filter(|value| value.is_normal());
+    let scientific = magnitudes().any(|value| !(1e-4..1e8).contains(&value));
+    let decimals =
+        precision.unwrap_or(if scientific || magnitudes().any(|value| value.fract() != 0.0) { 4 } else { 1 });
+    let texts = values.iter().map(|value| match value {
+        Scalar::Float(value) if scientific => format!("{value:.decimals$e}"),
+        Scalar::Float(value) => format!("{value:.decimals$}"),
+        exact => exact.to_string(),
+    });
+    let texts: Vec<String> = texts.collect();
+    let width = texts.iter().map(String::len).max().unwrap_or(0);
+    texts.iter().map(|text| format!("{text:>width$}")).collect()
+}
+
+fn nest(text: &mut String, cells: &[String], shape: &[usize], is_cut: &[bool], axis: usize) {
+    if cells.is_empty() {
+        return text.push_str("[]");
+    }
+    let Some(&size) = shape.get(axis) else { return text.push_str(&cells[0]) };
+    let separator = match shape.len() - axis - 1 {
+        0 => ", ".to_owned(),
+        inner => format!(",{}{}", "\n".repeat(inner), " ".repeat(axis + 1)),
+    };
+    text.push('[');
+    for (position, part) in cells.chunks(cells.len() / size).enumerate() {
+        if position > 0 {
+            text.push_str(&separator);
+        }
+        if position == EDGE && is_cut[axis] {
+            text.push_str("...");
+            text.push_str(&separator);
+        }
+        nest(text, part, shape, is_cut, axis + 1);
+    }
+    text.push(']');
+}
+
+/// Reads and prints the values, then the dtype and shape. A failed read prints its error in their
+/// place. A browser cannot wait for its GPU here, so there use [`Tensor::render`].
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.render(f.precision());
+        #[cfg(not(target_family = "wasm"))]
+        let text = Some(pollster::block_on(text));
+        #[cfg(target_family = "wasm")]
+        let text = futures_util::FutureExt::now_or_never(text);
+        match text {
+            Some(Ok(text)) => f.write_str(&text),
+            Some(Err(error)) => write!(f, "{self:?}: {error}"),
+            None => write!(f, "{self:?}"),
+        }
+    }
+}
+
+/// Prints the dtype and shape, and reads nothing.
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor({} {:?})", self.dtype(), self.shape())
+    }
+}

@@ -1,0 +1,134 @@
+//! The GPU backend, on wgpu.
+//!
+//! Planning is pure: [`fuse`] groups a graph's vertices into kernels, and [`lower`] picks each
+//! kernel's template and sizes. The [`queue`] runs the resulting dispatches in batches.
+
+mod adapter;
+mod download;
+mod epoch;
+mod fuse;
+mod lower;
+mod pipeline;
+mod queue;
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::{self, BoxFuture};
+
+pub use self::adapter::{AdapterInfo, Tier};
+use self::{
+    adapter::Capabilities,
+    lower::{Dispatch, Program},
+    pipeline::{Pipeline, Pipelines},
+    queue::Queue,
+};
+pub(crate) use self::{adapter::adapters, queue::Buffer};
+use crate::{
+    DeviceOptions, Result,
+    backend::{Backend, Sink},
+    graph::{Graph, Kernel, Launch, Op, Step},
+    memory::{Health, Memory, Value, lock},
+    stats::Counters,
+};
+
+pub(crate) struct Gpu {
+    capabilities: Capabilities,
+    pipelines: Mutex<Pipelines>,
+    queue: Arc<Mutex<Queue>>,
+}
+
+impl Gpu {
+    pub async fn open(options: &DeviceOptions, counters: Arc<Counters>) -> Result<(Self, AdapterInfo)> {
+        let (device, queue, info) = adapter::open(options).await?;
+        let queue = Queue::new(device, queue, info.max_binding_bytes, options.poison, counters);
+        let capabilities = Capabilities::from(&info);
+        Ok((Self { capabilities, pipelines: Mutex::new(Pipelines::new()), queue: Arc::new(Mutex::new(queue)) }, info))
+    }
+
+    fn prepare(&self, Program { dispatches, in_place, scratch_bytes }: Program) -> Box<dyn Kernel> {
+        let mut pipelines = lock(&self.pipelines);
+        let mut pair = |dispatch: Dispatch| (pipelines.get(&dispatch.shader), dispatch);
+        Box::new(Prepared {
+            dispatches: dispatches.into_iter().map(&mut pair).collect(),
+            in_place: in_place.map(pair),
+            scratch_bytes,
+            queue: Arc::clone(&self.queue),
+        })
+    }
+}
+
+impl Backend for Gpu {
+    fn implements(&self, op: &Op) -> bool {
+        lower::has_kernel(op)
+    }
+
+    fn plan(&self, graph: &Graph) -> Result<Vec<Step>> {
+        let step = |fused: fuse::Fused| {
+            let (output, program) = lower::lower(graph, &fused, &self.capabilities);
+            let inputs = fused.reads(graph).into_iter().chain(fused.target).collect();
+            Step { vertex: fused.root, inputs, output, kernel: program.map(|program| self.prepare(program)) }
+        };
+        Ok(fuse::fuse(graph, self.capabilities.storage_buffers).into_iter().rev().map(step).collect())
+    }
+
+    fn begin_evaluation(&self) {
+        lock(&self.queue).begin_evaluation();
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
+        lock(&self.queue).allocate(bytes).map(Memory::Gpu)
+    }
+
+    fn copy(&self, from: &Memory, to: &mut Memory, bytes: u64) {
+        lock(&self.queue).copy(from.gpu(), to.gpu(), bytes);
+    }
+
+    fn upload(&self, bytes: &[u8]) -> Result<(Memory, Health)> {
+        lock(&self.queue).upload(bytes).map(|(buffer, health)| (Memory::Gpu(buffer), health))
+    }
+
+    fn read(&self, value: Value, start: u64, len: u64, sink: Sink) -> BoxFuture<'static, Result<()>> {
+        match lock(&self.queue).read(value.memory.gpu(), start, len) {
+            Ok((download, ended)) => Box::pin(download.finish(ended, value.health, sink)),
+            Err(error) => Box::pin(future::err(error)),
+        }
+    }
+
+    fn finish(&self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(lock(&self.queue).finish().verify())
+    }
+
+    fn trim(&self) {
+        lock(&self.queue).trim();
+    }
+}
+
+/// A [`Program`] with its pipelines.
+struct Prepared {
+    dispatches: Vec<(Arc<Pipeline>, Dispatch)>,
+    in_place: Option<(Arc<Pipeline>, Dispatch)>,
+    scratch_bytes: u64,
+    queue: Arc<Mutex<Queue>>,
+}
+
+impl Kernel for Prepared {
+    fn run(&self, launch: Launch<'_>) -> Result<Health> {
+        let dispatches = match &self.in_place {
+            Some(in_place) if launch.in_place => std::slice::from_ref(in_place),
+            _ => &self.dispatches[..],
+        };
+        let mut queue = lock(&self.queue);
+        let scratch = (self.scratch_bytes > 0).then(|| queue.allocate(self.scratch_bytes)).transpose()?;
+        let buffer = |source| match source {
+            lower::Source::Vertex(vertex) => launch.input(vertex).gpu(),
+            lower::Source::Output => launch.output.gpu(),
+            lower::Source::Scratch => scratch.as_ref().expect("a program that uses scratch has its size"),
+        };
+        // Only the last dispatch writes the output, so a failure before it leaves that untouched.
+        let mut health = Health::good();
+        for (pipeline, dispatch) in dispatches {
+            health.inherit(&queue.dispatch(pipeline, dispatch, buffer, launch.scalars)?);
+        }
+        Ok(health)
+    }
+}

@@ -1,0 +1,151 @@
+//! The primitives: all that a backend has to implement.
+
+use crate::layout::Layout;
+
+/// How a node's elements follow from its inputs.
+///
+/// Only the order of an input's elements matters, never its shape. Arithmetic is done in the
+/// compute type of the dtype, and rounded to the node's dtype.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    /// A value that has been computed or uploaded already.
+    Input,
+    /// One number. It is data to the plan, so another number needs no other plan.
+    Scalar,
+    /// The int32 positions 0, 1, 2 and so on.
+    Iota,
+    /// Memory that updates are about to fill.
+    Uninit,
+    /// A function of the matching element of each input.
+    Map(Func),
+    /// Inputs `source` and `index`: each address of `source` is moved by `index * stride`.
+    /// The indices have been through [`Func::Index`].
+    Gather { stride: isize },
+    /// Inputs `target`, `value` and optionally one checked `start`: the whole of `target`, with
+    /// `value` written at the addresses of `region`, moved by `start * stride`.
+    Update { region: Box<Layout>, stride: isize },
+    /// Combines equal runs of the input's elements, one run for each of the node's. Compute types only.
+    Reduce(Reducer),
+    /// Inputs `[batch, m, k]` and `[batch, k, n]`. Compute types only. A composite: where a
+    /// backend has no kernel for the shape, the op builds its decomposition instead.
+    Matmul(MatmulShape),
+    /// Inputs `query`, `key`, `value`, `length` and optionally `mask`, as [`AttentionShape`] describes. A
+    /// composite too.
+    Attention(Box<AttentionShape>),
+}
+
+macro_rules! funcs {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// The scalar functions. Operands have one dtype, unless noted.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Func {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Func {
+            /// Its name in the shader library, after the prefix of the compute type.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+        }
+    };
+}
+
+funcs! {
+    /// Converts to the node's dtype; between equal dtypes, a copy.
+    Cast = "cast",
+    /// Takes a bool, the value for true and the value for false.
+    Select = "select",
+    /// Takes an index of any integer dtype, and the int32s `size` and `last`. Adds `size` to a
+    /// negative index. A result outside `0..=last` is clamped, and fails the reads that depend on it.
+    Index = "index",
+    Add = "add",
+    Sub = "sub",
+    Mul = "mul",
+    Div = "div",
+    Pow = "pow",
+    Max = "max",
+    Min = "min",
+    Eq = "eq",
+    Ne = "ne",
+    Lt = "lt",
+    Le = "le",
+    And = "and",
+    Or = "or",
+    Xor = "xor",
+    Not = "not",
+    Neg = "neg",
+    Abs = "abs",
+    Floor = "floor",
+    Ceil = "ceil",
+    Round = "round",
+    Trunc = "trunc",
+    Sqrt = "sqrt",
+    Exp = "exp",
+    Expm1 = "expm1",
+    Ln = "ln",
+    Log1p = "log1p",
+    Sin = "sin",
+    Cos = "cos",
+    Tanh = "tanh",
+    Erf = "erf",
+}
+
+impl Func {
+    /// Whether the result is a bool whatever the operands are.
+    pub fn compares(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le)
+    }
+
+    /// Whether the result is always a value of the operands' dtype, and needs no rounding.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Select | Self::Max | Self::Min | Self::Neg | Self::Abs)
+    }
+}
+
+/// The ways to combine many elements into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reducer {
+    Sum,
+    Prod,
+    Max,
+    Min,
+}
+
+/// `batch` products of an `m` by `k` matrix and a `k` by `n` one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MatmulShape {
+    pub batch: usize,
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+}
+
+impl MatmulShape {
+    /// The extents of the two operands.
+    pub fn operands(self) -> [[usize; 3]; 2] {
+        [[self.batch, self.m, self.k], [self.batch, self.k, self.n]]
+    }
+}
+
+/// The operands of attention, all float32 but `length`:
+///
+/// | input | shape | |
+/// |---|---|---|
+/// | query | `[heads, queries, depth]` | already scaled |
+/// | key | `[heads / sharing, keys, depth]` | |
+/// | value | `[heads / sharing, keys, width]` | |
+/// | length | `[heads]` | how many of the keys exist, a checked int32 |
+/// | mask | `[heads, queries, keys]` | added to the scores; negative infinity hides a key |
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AttentionShape {
+    /// Query heads, over the whole batch.
+    pub heads: usize,
+    /// How many consecutive query heads share a key and value head.
+    pub sharing: usize,
+    pub queries: usize,
+    pub keys: usize,
+    pub depth: usize,
+    pub width: usize,
+    pub causal: bool,
+}

@@ -1,0 +1,41 @@
+//! The portable core of Wefter: tensors, ops, the planner, the wgpu backend and the CPU reference.
+//!
+//! It assumes neither threads nor files, and builds for wasm32. Opening a device and reading a
+//! tensor are async. Native programs use the `wefter` crate, which adds blocking forms of both.
+//!
+//! ```
+//! use wefter_engine::Device;
+//!
+//! let a = Device::cpu().tensor([[1.0, 2.0], [3.0, 4.0]])?;
+//! let y = a.matmul(&a)?.add(1)?.relu()?;
+//! assert_eq!(y.to_string(), "[[ 8.0, 11.0],\n [16.0, 23.0]]\nfloat32 [2, 2]");
+//! # Ok::<(), wefter_engine::Error>(())
+//! ```
+
+mod backend;
+mod compile;
+mod cpu;
+mod device;
+mod display;
+mod dtype;
+mod error;
+mod gpu;
+mod graph;
+mod layout;
+mod memory;
+mod ops;
+mod safetensors;
+mod scalar;
+mod stats;
+mod tensor;
+
+pub use compile::{Compiled, compile};
+pub use device::{Device, DeviceOptions, Hardware};
+pub use dtype::{DType, Element};
+pub use error::{Error, ErrorKind, Result};
+pub use gpu::{AdapterInfo, Tier};
+pub use half::{bf16, f16};
+pub use ops::{Attention, Axes, Nested, Operand, Span, keep};
+pub use scalar::Scalar;
+pub use stats::Stats;
+pub use tensor::{MAX_LEN, MAX_RANK, Tensor};

@@ -1,0 +1,56 @@
+//! Activation functions.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+use super::args::NUMBER;
+use crate::{Result, Tensor, graph::Func};
+
+impl Tensor {
+    /// `max(x, 0)`.
+    pub fn relu(&self) -> Result<Tensor> {
+        self.binary("relu", NUMBER, Func::Max, 0.into())
+    }
+
+    /// `x` where it is positive, and `slope * x` elsewhere.
+    pub fn leaky_relu(&self, slope: f64) -> Result<Tensor> {
+        self.float_op("leaky_relu", |x| x.gt(0)?.where_cond(x, x.mul(slope)?))
+    }
+
+    /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+    pub fn elu(&self, alpha: f64) -> Result<Tensor> {
+        self.float_op("elu", |x| x.gt(0)?.where_cond(x, x.expm1()?.mul(alpha)?))
+    }
+
+    /// `1 / (1 + exp(-x))`.
+    pub fn sigmoid(&self) -> Result<Tensor> {
+        self.float_op("sigmoid", |x| x.neg()?.exp()?.add(1)?.recip())
+    }
+
+    /// `x * sigmoid(x)`, also called swish.
+    pub fn silu(&self) -> Result<Tensor> {
+        self.float_op("silu", |x| x.div(x.neg()?.exp()?.add(1)?))
+    }
+
+    /// `x` times the standard normal distribution function of `x`.
+    pub fn gelu(&self) -> Result<Tensor> {
+        self.float_op("gelu", |x| x.mul(0.5)?.mul(x.mul(FRAC_1_SQRT_2)?.erf()?.add(1)?))
+    }
+
+    /// The approximation of `gelu` by `tanh`.
+    pub fn gelu_tanh(&self) -> Result<Tensor> {
+        self.float_op("gelu_tanh", |x| {
+            let inner = x.square()?.mul(0.044715)?.add(1)?.mul(x)?.mul(FRAC_2_SQRT_PI * FRAC_1_SQRT_2)?;
+            x.mul(0.5)?.mul(inner.tanh()?.add(1)?)
+        })
+    }
+
+    /// `ln(1 + exp(x))`, without overflow.
+    pub fn softplus(&self) -> Result<Tensor> {
+        self.float_op("softplus", |x| x.relu()?.add(x.abs()?.neg()?.exp()?.log1p()?))
+    }
+
+    /// `x * tanh(softplus(x))`, a smooth ReLU.
+    pub fn mish(&self) -> Result<Tensor> {
+        self.float_op("mish", |x| x.mul(x.softplus()?.tanh()?))
+    }
+}

@@ -1,0 +1,154 @@
+//! Reductions. Narrow floats are summed in float32 and rounded once.
+
+use smallvec::SmallVec;
+
+use super::args::{ANY, Axes, Domain, FLOAT, NUMBER};
+use crate::{
+    DType, Result, Tensor,
+    error::ensure,
+    graph::{Op, Reducer},
+    layout::Shape,
+};
+
+/// The resolved axes of one reduction.
+struct Over {
+    op: &'static str,
+    axes: SmallVec<[usize; 4]>,
+    /// How many elements go into each result.
+    count: usize,
+}
+
+impl Tensor {
+    /// The sum. Bools are counted, as int32.
+    pub fn sum(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        let x = if self.dtype() == DType::Bool { &self.to_dtype(DType::I32)? } else { self };
+        x.reduction("sum", NUMBER, axes.into(), x.dtype(), |x, over| x.fold(Reducer::Sum, over))
+    }
+
+    /// The product.
+    pub fn prod(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("prod", NUMBER, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Prod, over))
+    }
+
+    /// The greatest element; NaN if any is.
+    pub fn max(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("max", ANY, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Max, over))
+    }
+
+    /// The least element; NaN if any is.
+    pub fn min(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("min", ANY, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Min, over))
+    }
+
+    /// The mean; NaN of no elements.
+    pub fn mean(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("mean", FLOAT, axes.into(), self.dtype(), Tensor::average)
+    }
+
+    /// The variance: the squared distances from the mean, over their count less `ddof`. NumPy's
+    /// default is 0 and PyTorch's is 1.
+    pub fn var(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Tensor> {
+        self.reduction("var", FLOAT, axes.into(), self.dtype(), |x, over| x.variance(over, ddof))
+    }
+
+    /// The standard deviation: the square root of `var`.
+    pub fn std(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Tensor> {
+        self.reduction("std", FLOAT, axes.into(), self.dtype(), |x, over| x.variance(over, ddof)?.sqrt())
+    }
+
+    /// The square root of the sum of squares.
+    pub fn l2_norm(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("l2_norm", FLOAT, axes.into(), self.dtype(), |x, over| {
+            x.square()?.fold(Reducer::Sum, over)?.sqrt()
+        })
+    }
+
+    /// Whether any element is other than zero.
+    pub fn any(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.ne(0)?.reduction("any", ANY, axes.into(), DType::Bool, |x, over| x.fold(Reducer::Sum, over))
+    }
+
+    /// Whether every element is other than zero.
+    pub fn all(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.ne(0)?.reduction("all", ANY, axes.into(), DType::Bool, |x, over| x.fold(Reducer::Prod, over))
+    }
+
+    /// The int32 position of the first greatest element, or of the first NaN. Over several axes it
+    /// counts through them in row-major order.
+    pub fn argmax(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("argmax", ANY, axes.into(), DType::I32, |x, over| x.position_of(Reducer::Max, over))
+    }
+
+    /// The int32 position of the first least element, or of the first NaN.
+    pub fn argmin(&self, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("argmin", ANY, axes.into(), DType::I32, |x, over| x.position_of(Reducer::Min, over))
+    }
+
+    /// Runs `steps`, which keep the axes, on the tensor in its compute type (bools as uint32).
+    fn reduction(
+        &self,
+        op: &'static str,
+        domain: Domain,
+        axes: Axes,
+        dtype: DType,
+        steps: impl FnOnce(&Tensor, &Over) -> Result<Tensor>,
+    ) -> Result<Tensor> {
+        self.ensure_dtype(op, domain)?;
+        let resolved = axes.resolve(op, self)?;
+        let over = Over { op, count: resolved.iter().map(|&axis| self.shape()[axis]).product(), axes: resolved };
+        let wide = if self.dtype() == DType::Bool { self.to_dtype(DType::U32) } else { self.widen() }?;
+        let kept = steps(&wide, &over)?.to_dtype(dtype)?;
+        if axes.keep {
+            return Ok(kept);
+        }
+        kept.reshaped(&over.others(self).map(|axis| self.shape()[axis]).collect::<Shape>())
+    }
+
+    fn fold(&self, reducer: Reducer, over: &Over) -> Result<Tensor> {
+        let mut shape = self.layout.shape.clone();
+        over.axes.iter().for_each(|&axis| shape[axis] = 1);
+        if over.count == 0 {
+            let has_identity = matches!(reducer, Reducer::Sum | Reducer::Prod);
+            ensure!(
+                has_identity,
+                Shape,
+                over.op,
+                "there are no elements along the axes {:?} of {:?}",
+                over.axes,
+                self.shape()
+            );
+            return self.device().full(&shape, reducer == Reducer::Prod, self.dtype());
+        }
+        if over.count == 1 {
+            return Ok(self.clone());
+        }
+        let order: Shape = over.others(self).chain(over.axes.iter().copied()).collect();
+        let input = self.view(self.layout.permute(&order));
+        Tensor::primitive(self.device(), Op::Reduce(reducer), [input].into_iter().collect(), &shape, self.dtype())
+    }
+
+    fn average(&self, over: &Over) -> Result<Tensor> {
+        self.fold(Reducer::Sum, over)?.div(over.count)
+    }
+
+    fn variance(&self, over: &Over, ddof: usize) -> Result<Tensor> {
+        self.sub(self.average(over)?)?.square()?.fold(Reducer::Sum, over)?.div(over.count.saturating_sub(ddof))
+    }
+
+    fn position_of(&self, extreme: Reducer, over: &Over) -> Result<Tensor> {
+        let mut found = self.eq(self.fold(extreme, over)?)?;
+        if self.dtype().is_float() {
+            found = found.logical_or(self.is_nan()?)?;
+        }
+        let mut shape = self.layout.shape.clone();
+        over.others(self).for_each(|axis| shape[axis] = 1);
+        found.where_cond(self.device().iota(over.count)?.reshaped(&shape)?, i32::MAX)?.fold(Reducer::Min, over)
+    }
+}
+
+impl Over {
+    /// The axes that are not reduced.
+    fn others(&self, tensor: &Tensor) -> impl Iterator<Item = usize> {
+        (0..tensor.rank()).filter(|axis| !self.axes.contains(axis))
+    }
+}

@@ -1,0 +1,86 @@
+//! The engine's async calls, for a program that can wait.
+
+use std::{collections::BTreeMap, path::Path};
+
+use pollster::block_on;
+
+use crate::{AdapterInfo, Device, DeviceOptions, Element, Error, ErrorKind, Hardware, Result, Scalar, Tensor, files};
+
+/// The blocking calls of a [`Device`].
+pub trait DeviceExt {
+    /// Opens the best real GPU, or the CPU where there is none.
+    fn best() -> Result<Device> {
+        Self::open(Hardware::Auto)
+    }
+
+    /// Opens a new device on the hardware that `options` ask for.
+    fn open(options: impl Into<DeviceOptions>) -> Result<Device> {
+        block_on(Device::request(options))
+    }
+
+    /// Every adapter that can run the engine, best first.
+    fn adapters() -> Vec<AdapterInfo> {
+        block_on(Device::request_adapters())
+    }
+
+    /// Waits until everything evaluated so far has run.
+    fn synchronize(&self) -> Result<()>;
+
+    /// Loads every tensor of a safetensors file. The file is mapped, not read into memory, and
+    /// must not be changed while this runs.
+    fn load_safetensors(&self, path: impl AsRef<Path>) -> Result<BTreeMap<String, Tensor>>;
+}
+
+impl DeviceExt for Device {
+    fn synchronize(&self) -> Result<()> {
+        block_on(self.finish())
+    }
+
+    fn load_safetensors(&self, path: impl AsRef<Path>) -> Result<BTreeMap<String, Tensor>> {
+        files::with_contents("safetensors", path.as_ref(), |bytes| self.read_safetensors(bytes))
+    }
+}
+
+/// The blocking calls of a [`Tensor`].
+pub trait TensorExt {
+    /// The elements in row-major order. `T` has to match the dtype.
+    fn to_vec<T: Element>(&self) -> Result<Vec<T>>;
+
+    /// The elements in row-major order, as little-endian bytes.
+    fn to_bytes(&self) -> Result<Vec<u8>>;
+
+    /// The elements in row-major order, whatever the dtype.
+    fn to_scalars(&self) -> Result<Vec<Scalar>>;
+
+    /// The only element.
+    fn item<T: Element>(&self) -> Result<T>;
+
+    /// The tensor on `device`, copied through the host unless it is there already.
+    fn to_device(&self, device: &Device) -> Result<Tensor>;
+}
+
+impl TensorExt for Tensor {
+    fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        block_on(self.read())
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        block_on(self.read_bytes())
+    }
+
+    fn to_scalars(&self) -> Result<Vec<Scalar>> {
+        block_on(self.read_scalars())
+    }
+
+    fn item<T: Element>(&self) -> Result<T> {
+        if self.len() != 1 {
+            let message = format!("the tensor has the shape {:?}, not one element; use to_vec", self.shape());
+            return Err(Error::new(ErrorKind::Shape, "item", message));
+        }
+        Ok(self.to_vec()?[0])
+    }
+
+    fn to_device(&self, device: &Device) -> Result<Tensor> {
+        block_on(self.transfer(device))
+    }
+}
