@@ -13,6 +13,8 @@
 //! ```
 
 mod backend;
+#[cfg(feature = "cases")]
+pub mod cases;
 mod compile;
 mod cpu;
 mod device;

@@ -45,6 +45,11 @@ impl Gpu {
         Ok((Self { capabilities, pipelines: Mutex::new(Pipelines::new()), queue: Arc::new(Mutex::new(queue)) }, info))
     }
 
+    #[cfg(feature = "cases")]
+    pub fn shaders(&self) -> Vec<wefter_shaders::Kernel> {
+        lock(&self.pipelines).shaders().cloned().collect()
+    }
+
     fn prepare(&self, Program { dispatches, in_place, scratch_bytes }: Program) -> Box<dyn Kernel> {
         let mut pipelines = lock(&self.pipelines);
         let mut pair = |dispatch: Dispatch| (pipelines.get(&dispatch.shader), dispatch);

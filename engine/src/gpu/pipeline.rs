@@ -22,6 +22,11 @@ impl Pipelines {
         Self(LruCache::with_hasher(CACHED_PIPELINES, FxBuildHasher))
     }
 
+    #[cfg(feature = "cases")]
+    pub fn shaders(&self) -> impl Iterator<Item = &Kernel> {
+        self.0.iter().map(|(shader, _)| shader)
+    }
+
     pub fn get(&mut self, shader: &Kernel) -> Arc<Pipeline> {
         Arc::clone(
             self.0.get_or_insert_ref(shader, || {

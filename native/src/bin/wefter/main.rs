@@ -1,0 +1,59 @@
+//! The `wefter` command.
+
+mod check;
+mod info;
+
+use std::{io::ErrorKind::BrokenPipe, process::ExitCode};
+
+use clap::{Args, Parser, Subcommand};
+use wefter::{DeviceOptions, Hardware, Tier};
+
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+/// A portable GPU tensor engine.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Lists the adapters, with their tiers and limits.
+    Info,
+    /// Runs the case table on a GPU and compares each result with the CPU's.
+    Check(check::Options),
+}
+
+/// The choice of device.
+#[derive(Args)]
+struct DeviceArgs {
+    /// `gpu` for the best adapter even if it is software, `cpu`, or part of an adapter's name.
+    /// By default the best real GPU.
+    #[arg(long)]
+    device: Option<Hardware>,
+    /// The highest tier to use: core, extended or native.
+    #[arg(long)]
+    tier: Option<Tier>,
+}
+
+impl DeviceArgs {
+    fn options(&self) -> DeviceOptions {
+        DeviceOptions { hardware: self.device.clone().unwrap_or_default(), tier: self.tier, ..DeviceOptions::default() }
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Info => info::run(),
+        Command::Check(options) => check::run(&options),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` may stop early.
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != BrokenPipe) {
+            eprintln!("error: {error}");
+        }
+        ExitCode::FAILURE
+    })
+}
