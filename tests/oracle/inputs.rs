@@ -5,8 +5,12 @@ use wefter::prelude::*;
 
 fn main() -> wefter::Result<()> {
     for (name, _, inputs) in wefter_tests::oracle_cases(&Device::cpu()) {
-        let describe = |x: &Tensor| Ok(json!({ "dtype": x.dtype().to_string(), "shape": x.shape(), "bytes": x.to_bytes()? }));
-        println!("{}", json!({ "name": name, "inputs": inputs.iter().map(describe).collect::<wefter::Result<Vec<_>>>()? }));
+        let describe =
+            |x: &Tensor| Ok(json!({ "dtype": x.dtype().to_string(), "shape": x.shape(), "bytes": x.to_bytes()? }));
+        println!(
+            "{}",
+            json!({ "name": name, "inputs": inputs.iter().map(describe).collect::<wefter::Result<Vec<_>>>()? })
+        );
     }
     Ok(())
 }

@@ -37,7 +37,8 @@ fn results_may_be_arguments_constants_and_repeats() {
         for value in 1..3 {
             let mut results = function.call([device.tensor([value, value])?, device.tensor(true)?])?;
             let changed = results.remove(3).assign(&[(..1).into()], 0)?;
-            let values: Vec<_> = [&changed].into_iter().chain(&results).map(|x| x.to_vec::<i32>()).collect::<Result<_, _>>()?;
+            let values: Vec<_> =
+                [&changed].into_iter().chain(&results).map(|x| x.to_vec::<i32>()).collect::<Result<_, _>>()?;
             assert_eq!(values, [vec![0, -value], vec![value, value], vec![8], vec![-value, -value]]);
         }
         Ok(())
@@ -91,7 +92,11 @@ fn an_argument_has_no_value_while_it_is_recorded() {
             leaked.replace(Some(x[0].clone()));
             x[0].add(1)?.item::<i32>().map(|_| Vec::new())
         });
-        assert_fails(peek.call([device.tensor([1])?]), ErrorKind::Argument, "read: this tensor depends on an argument that compile is recording");
+        assert_fails(
+            peek.call([device.tensor([1])?]),
+            ErrorKind::Argument,
+            "read: this tensor depends on an argument that compile is recording",
+        );
         let other = compile(|x| Ok(vec![x[0].add(leaked.take().unwrap())?]));
         assert_fails(other.call([device.tensor([1])?]), ErrorKind::Argument, "a tensor from another recording");
         Ok(())

@@ -27,14 +27,19 @@ fn each_of_these_is_one_dispatch() {
         let mut data = Data::new(&device, "one dispatch");
         let (x, v) = (data.floats(&[48, 200]).unwrap(), data.floats(&[200]).unwrap());
         for (name, program) in programs {
-            assert_eq!(count(&device, |stats| stats.dispatches, || program(&x, &v)?.eval()), 1, "{name} on the {tier} tier");
+            assert_eq!(
+                count(&device, |stats| stats.dispatches, || program(&x, &v)?.eval()),
+                1,
+                "{name} on the {tier} tier"
+            );
         }
     }
 }
 
 #[test]
 fn a_hundred_lengths_need_at_most_four_pipelines() {
-    let programs: [Program; 3] = [|x, y| x.mul(y)?.add(x.len())?.tanh(), |x, y| x.mul(y)?.sum(0), |x, y| x.add(y)?.softmax(0)];
+    let programs: [Program; 3] =
+        [|x, y| x.mul(y)?.add(x.len())?.tanh(), |x, y| x.mul(y)?.sum(0), |x, y| x.add(y)?.softmax(0)];
     for (program, scale) in programs.into_iter().flat_map(|program| [(program, 1), (program, 37)]) {
         let device = open_gpu(Tier::Native, false);
         let mut data = Data::new(&device, "lengths");
@@ -54,7 +59,9 @@ fn a_steady_loop_creates_nothing() -> Result<()> {
     (0..3).try_for_each(|round| step(round).map(drop))?;
     let warm = device.stats();
     (3..30).try_for_each(|round| step(round).map(drop))?;
-    let created = |stats: wefter::Stats| [stats.plans, stats.pipelines, stats.bind_groups, stats.buffers, stats.bytes_live + stats.bytes_pooled];
+    let created = |stats: wefter::Stats| {
+        [stats.plans, stats.pipelines, stats.bind_groups, stats.buffers, stats.bytes_live + stats.bytes_pooled]
+    };
     assert_eq!(created(device.stats()), created(warm));
     assert_eq!(device.stats().readbacks - warm.readbacks, 27);
     Ok(())
@@ -64,7 +71,9 @@ fn a_steady_loop_creates_nothing() -> Result<()> {
 fn dispatches_share_submissions() -> Result<()> {
     let device = open_gpu(Tier::Core, false);
     let start = device.tensor([1f32, 2.0])?;
-    let chain = || (0..640).try_fold(start, |x, _| x.add(1)?.eval())?.to_vec::<f32>().inspect(|x| assert_eq!(*x, [641.0, 642.0]));
+    let chain = || {
+        (0..640).try_fold(start, |x, _| x.add(1)?.eval())?.to_vec::<f32>().inspect(|x| assert_eq!(*x, [641.0, 642.0]))
+    };
     assert!(count(&device, |stats| stats.submissions, chain) <= 12);
     Ok(())
 }

@@ -16,7 +16,11 @@ fn ops_refuse_bad_arguments_at_once() {
         let half = x.to_dtype(DType::F16)?;
         let masked = Attention { mask: Some(floats(&[5])?), ..Attention::default() };
         let refusals: [(Result<Tensor>, ErrorKind, &str); _] = [
-            (x.matmul(&floats(&[4, 5])?), Shape, "matmul: cannot multiply [2, 3] by [4, 5]: the inner sizes 3 and 4 differ"),
+            (
+                x.matmul(&floats(&[4, 5])?),
+                Shape,
+                "matmul: cannot multiply [2, 3] by [4, 5]: the inner sizes 3 and 4 differ",
+            ),
             (floats(&[2, 1, 1])?.matmul(&floats(&[3, 1, 1])?), Shape, "the batches [2] and [3] do not broadcast"),
             (floats(&[])?.matmul(&x), Shape, "use mul for a scalar"),
             (half.add(&x), Type, "add: the operands are float16 and float32; convert one with to_dtype"),
@@ -39,7 +43,11 @@ fn ops_refuse_bad_arguments_at_once() {
             (x.narrow(1, 2, 2), Index, "2 positions from 2 do not fit on axis 1"),
             (x.gather(0, &ints), Shape, "an index of [3] does not fit [2, 3]"),
             (x.index_select(0, &x), Type, "indices must be integers, not float32"),
-            (x.clone().slice_update(0, 0, &floats(&[1, 2])?), Shape, "the value has the shape [1, 2], which does not broadcast to [1, 3]"),
+            (
+                x.clone().slice_update(0, 0, &floats(&[1, 2])?),
+                Shape,
+                "the value has the shape [1, 2], which does not broadcast to [1, 3]",
+            ),
             (Tensor::concat(&[&x, &x.t()?], 0), Shape, "cannot join [2, 3] and [3, 2]"),
             (Tensor::stack(&[], 0), Argument, "stack: there are no tensors"),
             (x.layer_norm(Some(&floats(&[2])?), None, 0.0), Shape, "layer_norm: the weight has the shape [2]"),
@@ -76,7 +84,11 @@ fn an_index_out_of_range_fails_exactly_the_reads_that_depend_on_it() {
         assert_fails(x.gather(0, &device.tensor([u32::MAX])?)?.to_vec::<f32>(), Index, "4294967295 is out of range");
         assert_fails(x.clone().slice_update(0, device.tensor(3)?, &good)?.to_vec::<f32>(), Index, "3 is out of range");
         let (row, length) = (x.unsqueeze(0)?, Some(device.tensor(2)?));
-        assert_fails(row.attention(&row, &row, Attention { length, ..Attention::default() })?.to_vec::<f32>(), Index, "between 0 and 1");
+        assert_fails(
+            row.attention(&row, &row, Attention { length, ..Attention::default() })?.to_vec::<f32>(),
+            Index,
+            "between 0 and 1",
+        );
         assert_eq!(x.gather(0, &device.tensor([2])?)?.item::<f32>()?, 3.0);
         Ok(())
     });

@@ -125,7 +125,11 @@ fn an_abandoned_read_does_no_harm() {
 fn threads_share_a_device() {
     on_both(|device| {
         let shared = device.iota(1000)?.mul(2)?;
-        let work = |thread: i32| (0..50).all(|round| shared.add(thread * round).and_then(|x| x.max(0)?.item::<i32>()) == Ok(1998 + thread * round));
+        let work = |thread: i32| {
+            (0..50).all(|round| {
+                shared.add(thread * round).and_then(|x| x.max(0)?.item::<i32>()) == Ok(1998 + thread * round)
+            })
+        };
         std::thread::scope(|scope| {
             let threads: Vec<_> = (0..4).map(|thread| scope.spawn(move || work(thread))).collect();
             assert!(threads.into_iter().all(|thread| thread.join().unwrap()));

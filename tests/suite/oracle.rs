@@ -12,7 +12,8 @@ fn every_op_matches_its_oracle() {
     let (fixture, device) = (SafeTensors::deserialize(&bytes).unwrap(), Device::cpu());
     // A result is stored as bytes, under the name `op/dtype/result dtype/sizes...`.
     let expected = |case: &str| {
-        let (name, view) = fixture.iter().find_map(|(name, view)| Some((name.strip_prefix(case)?.strip_prefix('/')?, view)))?;
+        let (name, view) =
+            fixture.iter().find_map(|(name, view)| Some((name.strip_prefix(case)?.strip_prefix('/')?, view)))?;
         let mut parts = name.split('/');
         let dtype = parts.next()?.parse().ok()?;
         device.from_bytes(view.data(), &parts.map(|size| size.parse().unwrap()).collect::<Vec<_>>(), dtype).ok()

@@ -12,7 +12,8 @@ fn tensors_print_as_nested_rows() {
         prints(device.zeros(&[2, 0], DType::I32), "[]\nint32 [2, 0]");
         prints(device.tensor([1e-6f32, f32::NAN]), "[1.0000e-6,       NaN]\nfloat32 [2]");
         prints(device.tensor([[[1, -2]], [[30, 4]]]), "[[[ 1, -2]],\n\n [[30,  4]]]\nint32 [2, 1, 2]");
-        let long = "[[   0,    1,    2, ...,  997,  998,  999],\n [1000, 1001, 1002, ..., 1997, 1998, 1999]]\nint32 [2, 1000]";
+        let long =
+            "[[   0,    1,    2, ...,  997,  998,  999],\n [1000, 1001, 1002, ..., 1997, 1998, 1999]]\nint32 [2, 1000]";
         prints(device.iota(2000)?.reshape(&[2, -1]), long);
         assert_eq!(format!("{:.2}", device.tensor([0.125f32])?.add(1)?), "[1.12]\nfloat32 [1]");
         Ok(())

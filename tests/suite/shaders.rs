@@ -35,7 +35,9 @@ fn for_units(shader: &Kernel, side: u32, vector_cells: bool) -> Kernel {
 fn translate(shader: &Kernel) -> Result<(), Box<dyn std::error::Error>> {
     let source = shader.wgsl();
     let module = naga::front::wgsl::parse_str(&source).map_err(|error| error.emit_to_string(&source))?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| error.emit_to_string(&source))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+        .validate(&module)
+        .map_err(|error| error.emit_to_string(&source))?;
 
     spv::write_vec(&module, &info, &spv::Options { lang_version: (1, 6), ..Default::default() }, None)?;
     // Metal has only the small matrices, and DX12 has none.
@@ -46,7 +48,8 @@ fn translate(shader: &Kernel) -> Result<(), Box<dyn std::error::Error>> {
     }
     if shader.template != Template::MatmulUnits {
         let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_2, ..Default::default() };
-        let translation = hlsl::Writer::new(&mut String::new(), &options, &Default::default()).write(&module, &info, None)?;
+        let translation =
+            hlsl::Writer::new(&mut String::new(), &options, &Default::default()).write(&module, &info, None)?;
         translation.entry_point_names.into_iter().try_for_each(|name| name.map(drop))?;
     }
     Ok(())

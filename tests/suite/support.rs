@@ -24,7 +24,9 @@ pub fn on_both(test: impl Fn(&Device) -> Result<()>) {
 
 /// Checks every case, and reports all that fail.
 pub fn check_all(device: &Device, cases: impl IntoIterator<Item = Case>) {
-    let outcomes = cases.into_iter().map(|case| pollster::block_on(case.check(device)).map_err(|why| format!("{}: {why}", case.name())));
+    let outcomes = cases
+        .into_iter()
+        .map(|case| pollster::block_on(case.check(device)).map_err(|why| format!("{}: {why}", case.name())));
     assert_all_pass(outcomes);
 }
 
@@ -46,5 +48,9 @@ pub fn count<T>(device: &Device, counter: fn(Stats) -> u64, work: impl FnOnce() 
 #[track_caller]
 pub fn assert_fails<T: std::fmt::Debug>(outcome: Result<T>, kind: ErrorKind, text: &str) {
     let error: Error = outcome.expect_err(text);
-    assert!(error.kind() == kind && error.to_string().contains(text), "expected {kind:?} with {text:?}, got {:?}: {error}", error.kind());
+    assert!(
+        error.kind() == kind && error.to_string().contains(text),
+        "expected {kind:?} with {text:?}, got {:?}: {error}",
+        error.kind()
+    );
 }

@@ -49,7 +49,9 @@ fn names_are_unique() {
 
 #[test]
 fn the_comparison_notices_differences() {
-    let differs = |a: f64, b: f64, tolerance| cases::compare_values(&[Scalar::Float(a)], &[Scalar::Float(b)], DType::F32, tolerance).is_err();
+    let differs = |a: f64, b: f64, tolerance| {
+        cases::compare_values(&[Scalar::Float(a)], &[Scalar::Float(b)], DType::F32, tolerance).is_err()
+    };
     assert!(differs(0.0, -0.0, Tolerance::Exact) && !differs(0.0, -0.0, Tolerance::Equal));
     assert!(differs(1.00001, 1.0, Tolerance::Summed) && !differs(1.0000001, 1.0, Tolerance::Relative));
     assert!(differs(f64::NAN, 1.0, Tolerance::Summed) && differs(1e38, f64::INFINITY, Tolerance::Relative));
