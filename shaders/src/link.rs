@@ -8,10 +8,13 @@ macro_rules! library {
 }
 
 static SOURCE: LazyLock<String> = LazyLock::new(|| {
-    let plain =
-        library!("quads", "product", "attention", "codecs", "bits", "status", "bool", "f32", "f32_exp", "f32_trig");
-    [plain.to_owned(), instance(library!("integer"), "int", "i32"), instance(library!("integer"), "int", "u32")]
-        .concat()
+    let plain = [
+        library!("quads", "product", "attention", "codecs", "bits", "status", "bool", "f32", "f32_exp", "f32_trig"),
+        library!("wide", "real", "f64", "f64_tables", "f64_exp", "f64_trig"),
+    ];
+    let integers = ["i32", "u32"].map(|ty| instance(library!("integer"), "int", ty));
+    let longs = ["i64", "u64"].map(|ty| instance(library!("long"), "long", ty));
+    [plain.concat(), integers.concat(), longs.concat()].concat()
 });
 
 static LIBRARY: LazyLock<Vec<Item<'static>>> = LazyLock::new(|| items(&SOURCE));

@@ -86,6 +86,11 @@ fn f32_sqrt(x: f32) -> f32 {
     return f32_select(magnitude(x) == 0u || bitcast<u32>(x) == INFINITY, x, root);
 }
 
+fn f32_rem(a: f32, b: f32) -> f32 {
+    let invalid = !is_finite(a) | (magnitude(b) == 0u) | is_nan(b);
+    return f32_select(invalid, float(NAN), real_to_f32(real_rem(f32_to_real(a), f32_to_real(b))));
+}
+
 fn f32_neg(x: f32) -> f32 {
     return float(bitcast<u32>(x) ^ 0x80000000u);
 }

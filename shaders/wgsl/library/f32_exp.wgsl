@@ -3,6 +3,7 @@
 // Polynomials that are not plain series are minimax fits on the stated interval.
 
 const LOG2_E = 1.4426950408889634;
+const LOG10_E = 0.4342944819032518;
 // ln 2, as nine bits that any exponent multiplies exactly, and the rest.
 const LN_2_HIGH = 0.693359375;
 const LN_2_LOW = -2.1219444005469057e-4;
@@ -23,11 +24,21 @@ fn power_of_two(n: i32) -> f32 {
     return bitcast<f32>(u32(n + 127) << 23u);
 }
 
-// exp(high + low), for a low that is small. Scaling in two steps reaches both ends of the range.
+// 2^n (1 + excess). Scaling in two steps reaches both ends of the range.
+fn exp_joined(n: i32, excess: f32) -> f32 {
+    return pin(pin(pin(1.0 + excess) * power_of_two(n >> 1u)) * power_of_two(n - (n >> 1u)));
+}
+
+// exp(high + low), for a low that is small.
 fn exp_sum(high: f32, low: f32) -> f32 {
     let parts = exp_parts(clamp(high, -110.0, 110.0), select(0.0, low, abs(high) < 110.0));
-    let n = i32(parts.x);
-    return pin(pin(pin(1.0 + parts.y) * power_of_two(n >> 1u)) * power_of_two(n - (n >> 1u)));
+    return exp_joined(i32(parts.x), parts.y);
+}
+
+fn f32_exp2(x: f32) -> f32 {
+    let power = clamp(x, -160.0, 160.0);
+    let n = round(power);
+    return f32_select(is_nan(x), x, exp_joined(i32(n), expm1_reduced(pin(pin(power - n) * (LN_2_HIGH + LN_2_LOW)))));
 }
 
 fn f32_exp(x: f32) -> f32 {
@@ -67,14 +78,19 @@ fn log_series(s: f32) -> f32 {
     return z * (2.0 / 3.0 + z * (2.0 / 5.0 + z * (2.0 / 7.0 + z * (2.0 / 9.0 + z * (2.0 / 11.0)))));
 }
 
+// A logarithm of x, given its value if x is positive and finite.
+fn logarithm_or_special(x: f32, value: f32) -> f32 {
+    let nonzero = f32_select(sign_bit(x) == 0u, f32_select(is_finite(x), value, x), float(NAN));
+    return f32_select(magnitude(x) == 0u, float(INFINITY | 0x80000000u), nonzero);
+}
+
 fn f32_ln(x: f32) -> f32 {
     let parts = log_parts(x);
     let f = pin(parts.y - 1.0);
     let s = f / (2.0 + f);
     // 2s is f - sf, which lets the exact f lead.
     let value = pin(parts.x * LN_2_HIGH + pin(f + pin(parts.x * LN_2_LOW - s * (f - log_series(s)))));
-    let positive = f32_select(is_finite(x), value, x);
-    return f32_select(magnitude(x) == 0u, float(INFINITY | 0x80000000u), f32_select(sign_bit(x) == 0u, positive, float(NAN)));
+    return logarithm_or_special(x, value);
 }
 
 fn f32_log1p(x: f32) -> f32 {
@@ -89,21 +105,43 @@ fn upper_half(x: f32) -> f32 {
     return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u);
 }
 
-// |x|^y for finite, non-zero operands. The logarithm is carried as two floats, because y magnifies its error.
-fn pow_finite(x: f32, y: f32) -> f32 {
+// ln |x| for a finite, non-zero x, as its first twelve bits and the rest.
+fn log_pair(x: f32) -> vec2f {
     let parts = log_parts(x);
     let m = parts.y;
     let f = pin(m - 1.0);
     let s = f / (m + 1.0);
     let s_high = upper_half(s);
     let sum_high = upper_half(m + 1.0);
-    let s_low = pin(pin(f - s_high * sum_high) - s_high * pin(m - pin(sum_high - 1.0))) / (m + 1.0);
-    let small = pin(2.0 * s_low + (s_high + s_low) * log_series(s_high + s_low));
+    let missed = pin(pin(f - s_high * sum_high) - s_high * pin(m - pin(sum_high - 1.0)));
+    // The series runs on s_high, whose square is exact, and its slope 2 / (1 - s^2) takes it on to s.
+    let small = pin(2.0 * missed / ((m + 1.0) * (1.0 - s_high * s)) + s_high * log_series(s_high));
     let whole = pin(parts.x * LN_2_HIGH);
     let log_high = upper_half(whole + 2.0 * s_high + parts.x * LN_2_LOW + small);
     let log_low = pin(pin(pin(pin(whole - log_high) + 2.0 * s_high) + small) + parts.x * LN_2_LOW);
+    return vec2f(log_high, log_low);
+}
+
+// ln x (high + low), for a high of twelve bits. It errs by little more than its last rounding, so
+// exact powers of the base give whole numbers.
+fn scaled_log(x: f32, high: f32, low: f32) -> f32 {
+    let logarithm = log_pair(x);
+    return logarithm_or_special(x, pin(logarithm.x * high + pin(logarithm.x * low + logarithm.y * (high + low))));
+}
+
+fn f32_log2(x: f32) -> f32 {
+    return scaled_log(x, 0x1.714p+0f, LOG2_E - 0x1.714p+0);
+}
+
+fn f32_log10(x: f32) -> f32 {
+    return scaled_log(x, 0x1.bccp-2f, LOG10_E - 0x1.bccp-2);
+}
+
+// |x|^y for finite, non-zero operands. The logarithm takes two floats, because y magnifies its error.
+fn pow_finite(x: f32, y: f32) -> f32 {
+    let logarithm = log_pair(x);
     let y_high = upper_half(y);
-    return exp_sum(pin(y_high * log_high), pin(pin(y - y_high) * log_high + y * log_low));
+    return exp_sum(pin(y_high * logarithm.x), pin(pin(y - y_high) * logarithm.x + y * logarithm.y));
 }
 
 fn f32_pow(x: f32, y: f32) -> f32 {

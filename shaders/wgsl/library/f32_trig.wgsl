@@ -1,4 +1,7 @@
-// Sine and cosine of float32. WGSL's own promise nothing outside [-pi, pi], and little inside.
+// Trigonometry of float32. WGSL's own promises nothing outside [-pi, pi], and little inside.
+// Polynomials that are not plain series are near-minimax fits.
+
+const HALF_PI = 1.5707963267948966;
 
 // An angle as a number of quarter turns and a rest of at most an eighth of a turn.
 struct Angle { quarters: u32, rest: f32 }
@@ -28,9 +31,21 @@ fn reduce_far(x: f32) -> Angle {
     let low = middle.x + multiply_wide(mantissa, two_over_pi(position + 64u)).y;
     let high = mantissa * two_over_pi(position) + middle.y + u32(low < middle.x);
     // The top two bits count quarter turns. Read as signed, the others are the distance to the nearest.
-    let upper = f32(bitcast<i32>((high << 2u) | (low >> 30u)));
-    let fraction = pin(upper + f32((low >> 14u) & 0xffffu) * 0x1p-16f) + f32(low & 0x3fffu) * 0x1p-30f;
-    return Angle((high + 0x20000000u) >> 30u, pin(fraction) * (1.5707963267948966 * 0x1p-32));
+    let distance = wide_left(vec2u(low, high), 2u);
+    let size = i64_abs(distance);
+    let places = wide_leading_zeros(size);
+    // Scaling by pi / 2 in integers leaves only one rounding.
+    let scaled = multiply_wide(wide_left(size, places).y, 0xc90fdaa2u).y;
+    let rest = f32(scaled) * power_of_two(-31 - i32(places));
+    return Angle((high + 0x20000000u) >> 30u, with_sign(pin(rest), distance.y & TOP_BIT));
+}
+
+// Of a finite |x|.
+fn reduced_angle(x: f32) -> Angle {
+    if abs(x) >= 2048.0 {
+        return reduce_far(abs(x));
+    }
+    return reduce_near(abs(x));
 }
 
 // sin(|x| + quarters pi / 2).
@@ -38,10 +53,7 @@ fn shifted_sine(x: f32, quarters: u32) -> f32 {
     if !is_finite(x) {
         return float(NAN);
     }
-    var angle = reduce_near(abs(x));
-    if abs(x) >= 2048.0 {
-        angle = reduce_far(abs(x));
-    }
+    let angle = reduced_angle(x);
     let r = angle.rest;
     let z = r * r;
     let sine = r + pin(r * z * (-1.0 / 6.0 + z * (1.0 / 120.0 + z * (-1.0 / 5040.0 + z * (1.0 / 362880.0)))));
@@ -56,4 +68,45 @@ fn f32_sin(x: f32) -> f32 {
 
 fn f32_cos(x: f32) -> f32 {
     return shifted_sine(x, 1u);
+}
+
+fn f32_tan(x: f32) -> f32 {
+    if !is_finite(x) {
+        return float(NAN);
+    }
+    let angle = reduced_angle(x);
+    let r = angle.rest;
+    let z = r * r;
+    let tail = 0.0212492492 + z * (0.0109185823 + z * (-1.30077488e-5 + z * 0.00442599012));
+    let tangent = pin(r + pin(r * z * (0.333333518 + z * (0.133326007 + z * (0.0540665773 + z * tail)))));
+    let value = select(tangent, f32_div(-1.0, tangent), (angle.quarters & 1u) != 0u);
+    return f32_select(magnitude(x) < TINY, x, with_sign(value, sign_bit(x)));
+}
+
+// atan t, for t from 0 to 1.
+fn arctangent(t: f32) -> f32 {
+    let z = t * t;
+    let tail = -0.0839493112 + z * (0.0578153604 + z * (-0.031039157 + z * (0.0108415435 + z * -0.00177755884)));
+    return pin(t + pin(t * z * (-0.33333297 + z * (0.199984898 + z * (-0.142636468 + z * (0.109491825 + z * tail))))));
+}
+
+// A magnitude below 1 times 2^24, from its bits, since multiplying might flush a subnormal.
+fn lifted(size: u32) -> f32 {
+    return select(float(size + (24u << 23u)), f32(size) * 0x1p-125f, size < 0x800000u);
+}
+
+// Measures the angle from the nearest axis.
+fn f32_atan2(y: f32, x: f32) -> f32 {
+    let small = min(magnitude(x), magnitude(y));
+    let large = max(magnitude(x), magnitude(y));
+    let lifts = large < ONE;
+    let ratio = f32_div(f32_select(lifts, lifted(small), float(small)), f32_select(lifts, lifted(large), float(large)));
+    let rest = arctangent(f32_select(small == large, f32(small != 0u), ratio));
+
+    let is_steep = magnitude(y) > magnitude(x);
+    let is_behind = sign_bit(x) != 0u;
+    let quarters = select(select(0.0f, 2.0f, is_behind), 1.0f, is_steep);
+    // pi / 2 as the float32 nearest to it and the rest.
+    let low = pin(select(rest, -rest, is_steep != is_behind) + quarters * (HALF_PI - 0x1.921fb6p+0));
+    return f32_select(large > INFINITY, float(NAN), with_sign(pin(quarters * 0x1.921fb6p+0f + low), sign_bit(y)));
 }
