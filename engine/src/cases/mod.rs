@@ -3,12 +3,14 @@
 //! `wefter check`, the test suite and the browser's tests all run this one table. It uses only the
 //! public API, and neither clocks nor blocking calls.
 
+mod bench;
 mod compare;
 mod data;
 mod kernels;
 mod ops;
 mod random;
 
+pub use bench::{Bench, Input, Pace, Work, benches};
 pub use compare::{Tolerance, compare, compare_values};
 pub use data::{Data, Fill};
 pub use kernels::kernels;

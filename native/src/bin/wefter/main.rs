@@ -1,5 +1,6 @@
 //! The `wefter` command.
 
+mod bench;
 mod check;
 mod info;
 
@@ -24,6 +25,8 @@ enum Command {
     Info,
     /// Runs the case table on a GPU and compares each result with the CPU's.
     Check(check::Options),
+    /// Times ops and a language model, each after verifying its result.
+    Bench(bench::Options),
 }
 
 /// The choice of device.
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Info => info::run(),
         Command::Check(options) => check::run(&options),
+        Command::Bench(options) => bench::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` may stop early.

@@ -1,0 +1,97 @@
+//! `wefter bench`.
+
+mod decode;
+// The model is the example's own. The benchmark leaves some of it unused.
+#[allow(dead_code)]
+#[path = "../../../../examples/chat/model/llama.rs"]
+mod llama;
+mod op;
+mod report;
+mod smollm2;
+mod timing;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::Args;
+use serde_json::Value;
+use wefter::{ErrorKind, cases, prelude::*};
+
+use self::{decode::Decode, report::Report, timing::Measurement};
+use crate::{DeviceArgs, Outcome};
+
+#[derive(Args)]
+pub struct Options {
+    /// Runs only the cases whose name contains this.
+    filter: Option<String>,
+    #[command(flatten)]
+    device: DeviceArgs,
+    /// Uses sizes that suit a software adapter.
+    #[arg(long)]
+    small: bool,
+    /// Prints a JSON array with one object for each case.
+    #[arg(long)]
+    json: bool,
+}
+
+/// Something to time.
+trait Case {
+    fn name(&self) -> String;
+
+    fn work(&self) -> cases::Work;
+
+    /// What another engine needs to know to run the same case, as a JSON object.
+    fn describe(&self) -> Value;
+
+    /// Times the case, once a GPU's result has been found to agree with the CPU's.
+    fn measure(&self, device: &Device) -> Result<Measurement, Untimed>;
+}
+
+/// Why a case has no time.
+enum Untimed {
+    /// It is too large for the device.
+    Skipped(String),
+    /// It gave an error or a wrong result.
+    Failed(String),
+}
+
+impl From<wefter::Error> for Untimed {
+    fn from(error: wefter::Error) -> Self {
+        match error.kind() {
+            ErrorKind::Limit | ErrorKind::OutOfMemory => Self::Skipped(error.message().into()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+pub fn run(options: &Options) -> Outcome {
+    let (ops, decode) = (cases::benches(options.small), Decode::new(options.small));
+    let mut cases: Vec<&dyn Case> = ops.iter().map(|op| op as &dyn Case).chain([&decode as &dyn Case]).collect();
+    if let Some(filter) = &options.filter {
+        cases.retain(|case| case.name().contains(filter));
+        if cases.is_empty() {
+            return Err(format!("no case has {filter:?} in its name").into());
+        }
+    }
+    let open = || Device::open(options.device.options());
+    match open()?.adapter() {
+        Some(adapter) => eprintln!("Timing {adapter}, with each result verified against the CPU."),
+        None => eprintln!("Timing the CPU; `--device gpu` takes a software adapter too."),
+    }
+
+    // Beside JSON, the table shows progress.
+    let mut table: Box<dyn Write> =
+        if options.json { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
+    writeln!(table, "{}", Report::heading())?;
+    let mut reports = Vec::new();
+    for case in cases {
+        // On a device of its own, a case's first call finds nothing compiled.
+        let device = open()?;
+        let report = Report::new(case, &device, case.measure(&device));
+        writeln!(table, "{report}")?;
+        reports.push(report);
+    }
+    if options.json {
+        writeln!(std::io::stdout(), "{:#}", reports.iter().map(Report::to_json).collect::<Value>())?;
+    }
+    Ok(if reports.iter().any(Report::has_failed) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
