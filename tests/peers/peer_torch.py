@@ -1,0 +1,93 @@
+"""Eager PyTorch, with TF32 off."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+import transformers
+from cases import Array, Case, Input, measure, operands, paced
+from torch import Tensor
+
+
+def rotary(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    first, second = x.chunk(2, -1)
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
+
+
+def slice_update(x: Tensor, patch: Tensor) -> Tensor:
+    x[1 : 1 + len(patch)] = patch
+    return x
+
+
+OPS: dict[str, Callable[..., Tensor]] = {
+    "matmul": torch.matmul,
+    "matmul_lhs_t": lambda a, b: a.T @ b,
+    "matmul_rhs_t": lambda a, b: a @ b.T,
+    "matvec": torch.matmul,
+    # PyTorch cannot mix dtypes in a product, so the vector is narrowed.
+    "linear": lambda x, weight: F.linear(x.to(weight.dtype), weight),
+    "attention": F.scaled_dot_product_attention,
+    "attention_decode": lambda q, k, v: F.scaled_dot_product_attention(q, k, v, enable_gqa=True),
+    "rotary": rotary,
+    "add": torch.add,
+    "less": torch.lt,
+    "gelu_chain": lambda x: F.gelu(x * 1.5 + 0.25) * x,
+    "exp": torch.exp,
+    "sin": torch.sin,
+    "to_float16": Tensor.half,
+    "to_float32": Tensor.float,
+    "sum": torch.sum,
+    "sum_axis0": lambda x: x.sum(0),
+    "sum_axis1": lambda x: x.sum(1),
+    "argmax": lambda x: x.argmax(1),
+    "softmax": lambda x: x.softmax(-1),
+    "layer_norm": lambda x, weight, bias: F.layer_norm(x, weight.shape, weight, bias, 1e-5),
+    "rms_norm": lambda x, weight: F.rms_norm(x, weight.shape, weight, 1e-5),
+    "transpose": lambda x: x.T.contiguous(),
+    "index_select": lambda x, index: x.index_select(0, index),
+    "gather": lambda x, index: x.gather(1, index),
+    "concat": lambda a, b: torch.cat([a, b], 1),
+    "slice_update": slice_update,
+    "dependent_steps": lambda x, weight, bias: x @ weight + bias,
+    "add_and_read": torch.add,
+    "host_per_eval": torch.add,
+    "host_per_op": torch.add,
+}
+
+
+class Torch:
+    def __init__(self, on_gpu: bool) -> None:
+        self.device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
+        torch.set_float32_matmul_precision("highest")
+
+    def __call__(self, case: Case) -> float | None:
+        with torch.inference_mode():
+            if case["op"] == "llama_decode":
+                return self.decode(case)
+            if case["op"] not in OPS:
+                return None
+            inputs = list(map(self.upload, operands(case), case["inputs"]))
+            return measure(paced(case, OPS[case["op"]], inputs, read=Tensor.cpu), self.wait)
+
+    def upload(self, array: Array, spec: Input) -> Tensor:
+        dtype = torch.int64 if spec["below"] is not None else getattr(torch, spec["dtype"])
+        return torch.from_numpy(array.astype(np.float32)).to(self.device, dtype)
+
+    def wait(self) -> None:
+        if self.device == "cuda":
+            torch.cuda.synchronize()
+
+    def decode(self, case: Case) -> float:
+        """Seconds per greedy token of transformers' Llama, with random bfloat16 weights."""
+        config = transformers.AutoConfig.for_model("llama", **case["model"])
+        model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).to(self.device).eval()
+        tokens, cache = list(range(case["prompt_tokens"])), None
+
+        def step() -> None:
+            nonlocal tokens, cache
+            output = model(torch.tensor([tokens], device=self.device), past_key_values=cache, use_cache=True)
+            tokens, cache = [int(output.logits[0, -1].argmax())], output.past_key_values
+
+        step()
+        return measure(step, batch_limit=32)
