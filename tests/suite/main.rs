@@ -1,5 +1,6 @@
 //! Every test, in one binary so that they share devices and compiled shaders.
 
+mod bench;
 mod chat;
 mod compiled;
 mod counts;

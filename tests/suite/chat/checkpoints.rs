@@ -15,6 +15,7 @@ use super::{
     model::{Model, Sampler},
     smollm2,
 };
+use crate::support::CORE;
 
 const TINY: Config = Config {
     vocabulary: 8,
@@ -221,7 +222,7 @@ fn a_long_prompt_gives_the_logits_of_its_tokens_one_by_one() {
     let mut sequence = reference.sequence(tokens.len()).unwrap();
     let expected = tokens.iter().fold(None, |_, &token| sequence.extend(&[token]).ok()).unwrap();
     assert!(sequence.extend(&[0]).err().unwrap().message().contains("room for 0"));
-    for device in [Device::cpu(), super::gpu(Tier::Core)] {
+    for device in [Device::cpu(), CORE.clone()] {
         let actual = smollm2::random(TINY, &device).unwrap().sequence(tokens.len()).unwrap().extend(&tokens).unwrap();
         pollster::block_on(compare(&actual.logits, &expected.logits, Tolerance::Summed)).unwrap();
     }

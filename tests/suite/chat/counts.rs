@@ -2,13 +2,14 @@
 
 use wefter::{Stats, prelude::*};
 
-use super::{gpu, llama::Config, smollm2};
+use super::{llama::Config, smollm2};
+use crate::support::open_gpu;
 
 const TOKENS: u64 = 8;
 
 /// A device's counters before and after it decodes `TOKENS` tokens, once warm.
 fn decode(tier: Tier, layers: usize) -> (Stats, Stats) {
-    let device = gpu(tier);
+    let device = open_gpu(tier, false);
     let model = smollm2::random(Config { layers, vocabulary: 4096, ..smollm2::CONFIG }, &device).unwrap();
     let mut sequence = model.sequence(300).unwrap();
     let mut next = |tokens: &[u32]| sequence.extend(tokens).unwrap().likeliest.item::<i32>().unwrap() as u32;

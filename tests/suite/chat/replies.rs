@@ -5,10 +5,8 @@ use std::{env, fs, sync::Mutex};
 use serde::Deserialize;
 use wefter::prelude::*;
 
-use super::{
-    gpu,
-    model::{Model, Sampler},
-};
+use super::model::{Model, Sampler};
+use crate::support::open_gpu;
 
 #[derive(Deserialize)]
 struct Fixture {
@@ -62,12 +60,12 @@ fn match_transformers_on_the_cpu() {
 
 #[test]
 fn match_transformers_at_the_core_tier() {
-    replies_match(&gpu(Tier::Core));
+    replies_match(&open_gpu(Tier::Core, false));
 }
 
 #[test]
 fn match_transformers_at_the_native_tier() {
-    replies_match(&gpu(Tier::Native));
+    replies_match(&open_gpu(Tier::Native, false));
 }
 
 #[test]
