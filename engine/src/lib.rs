@@ -30,6 +30,7 @@ mod safetensors;
 mod scalar;
 mod stats;
 mod tensor;
+mod upload;
 
 pub use compile::{Compiled, compile};
 pub use device::{Device, DeviceOptions, Hardware};
@@ -41,3 +42,4 @@ pub use ops::{Attention, Axes, Nested, Operand, Span, keep};
 pub use scalar::Scalar;
 pub use stats::Stats;
 pub use tensor::{MAX_LEN, MAX_RANK, Tensor};
+pub use upload::Upload;

@@ -88,6 +88,5 @@ fn op_products() -> impl Iterator<Item = Case> {
 
 /// The shaders that `device` has planned and still remembers.
 pub fn shaders(device: &Device) -> Vec<wefter_shaders::Kernel> {
-    let backend: &dyn std::any::Any = device.backend();
-    backend.downcast_ref::<crate::gpu::Gpu>().map(crate::gpu::Gpu::shaders).unwrap_or_default()
+    device.gpu().map(crate::gpu::Gpu::shaders).unwrap_or_default()
 }

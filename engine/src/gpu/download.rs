@@ -18,8 +18,8 @@ pub(super) struct Download {
     mapped: oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>,
     /// False once the mapping has failed, and there is nothing to unmap.
     is_live: bool,
-    device: wgpu::Device,
-    submission: Option<wgpu::SubmissionIndex>,
+    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a browser cannot be polled"))]
+    awaited: (wgpu::Device, Option<wgpu::SubmissionIndex>),
     alarms: Arc<Alarms>,
 }
 
@@ -34,14 +34,16 @@ impl Download {
     ) -> Self {
         let (sender, mapped) = oneshot::channel();
         staging.raw.map_async(wgpu::MapMode::Read, ..len.next_multiple_of(4), |outcome| drop(sender.send(outcome)));
-        Self { staging, len, mapped, is_live: true, device: device.clone(), submission, alarms: Arc::clone(alarms) }
+        Self { staging, len, mapped, is_live: true, awaited: (device.clone(), submission), alarms: Arc::clone(alarms) }
     }
 
     /// Resolves once the bytes are there. Natively nothing else drives wgpu, so this blocks.
     pub async fn wait(&mut self) -> Result<()> {
         #[cfg(not(target_family = "wasm"))]
-        if self.device.poll(wgpu::PollType::Wait { submission_index: self.submission.take(), timeout: None }).is_err() {
-            return Err(self.alarms.read_failure());
+        {
+            let (device, submission) = &mut self.awaited;
+            let wait = wgpu::PollType::Wait { submission_index: submission.take(), timeout: None };
+            device.poll(wait).map_err(|_| self.alarms.read_failure())?;
         }
         self.is_live = matches!((&mut self.mapped).await, Ok(Ok(())));
         if self.is_live { Ok(()) } else { Err(self.alarms.read_failure()) }

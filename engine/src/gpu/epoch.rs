@@ -1,6 +1,9 @@
 //! Collects what goes wrong on the GPU between two reads. `memory::health` spreads the news.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+};
 
 use futures_channel::oneshot;
 use futures_util::{FutureExt, future::BoxFuture};
@@ -24,7 +27,7 @@ type Verdict = BoxFuture<'static, Option<Error>>;
 pub(super) struct OpenEpoch {
     epoch: Epoch,
     end: oneshot::Sender<BoxFuture<'static, Report>>,
-    verdicts: Vec<Verdict>,
+    verdicts: VecDeque<Verdict>,
     /// The status slots that kernels have been given, and whether the current evaluation has one.
     slots: usize,
     has_slot: bool,
@@ -34,7 +37,7 @@ impl OpenEpoch {
     pub fn new() -> Self {
         let (end, ended) = oneshot::channel::<BoxFuture<'static, Report>>();
         let report = async { Arc::new(if let Ok(report) = ended.await { report.await } else { Report::default() }) };
-        Self { epoch: report.boxed().shared(), end, verdicts: Vec::new(), slots: 0, has_slot: false }
+        Self { epoch: report.boxed().shared(), end, verdicts: VecDeque::new(), slots: 0, has_slot: false }
     }
 
     pub fn begin_evaluation(&mut self) {
@@ -60,7 +63,7 @@ impl OpenEpoch {
 
     /// Puts all of this epoch's work in doubt.
     pub fn fail(&mut self, error: Error) {
-        self.verdicts.push(std::future::ready(Some(error)).boxed());
+        self.verdicts.push_back(std::future::ready(Some(error)).boxed());
     }
 
     /// Makes the wgpu calls of `work` and catches their errors. A native driver answers at once.
@@ -81,9 +84,22 @@ impl OpenEpoch {
         match (&mut verdict).now_or_never() {
             Some(Some(error)) => return Err(error),
             Some(None) => {}
-            None => self.verdicts.push(verdict),
+            None => self.verdicts.push_back(verdict),
         }
+        self.forget_settled();
         Ok(result)
+    }
+
+    /// Drops the verdicts that are in, but for the first error. A page that draws every frame and
+    /// never reads stays in one epoch, which must not grow.
+    fn forget_settled(&mut self) {
+        while let Some(verdict) = self.verdicts.front_mut().and_then(|verdict| verdict.now_or_never()) {
+            self.verdicts.pop_front();
+            if let Some(error) = verdict {
+                self.verdicts.clear();
+                return self.fail(error);
+            }
+        }
     }
 
     /// Ends the epoch, all of whose work has been submitted. `status` is its copy of the status
@@ -144,9 +160,12 @@ impl Alarms {
     pub fn install(device: &wgpu::Device) -> Arc<Self> {
         let alarms = Arc::<Self>::default();
         let (on_error, on_loss) = (Arc::clone(&alarms), Arc::clone(&alarms));
-        device.on_uncaptured_error(Arc::new(move |error| {
-            lock(&on_error.uncaught).get_or_insert_with(|| convert("gpu", &error));
-        }));
+        // In a browser wgpu does not panic, and an error outside the guards is the page's own.
+        if cfg!(not(target_family = "wasm")) {
+            device.on_uncaptured_error(Arc::new(move |error| {
+                lock(&on_error.uncaught).get_or_insert_with(|| convert("gpu", &error));
+            }));
+        }
         device.set_device_lost_callback(move |_, reason| *lock(&on_loss.lost) = Some(reason));
         alarms
     }

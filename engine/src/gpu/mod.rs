@@ -7,6 +7,7 @@ mod adapter;
 mod download;
 mod epoch;
 mod fuse;
+mod interop;
 mod lower;
 mod pipeline;
 mod queue;
@@ -89,7 +90,10 @@ impl Backend for Gpu {
     }
 
     fn upload(&self, bytes: &[u8]) -> Result<(Memory, Health)> {
-        lock(&self.queue).upload(bytes).map(|(buffer, health)| (Memory::Gpu(buffer), health))
+        let mut queue = lock(&self.queue);
+        let (buffer, health) = queue.reserve(bytes.len() as u64)?;
+        queue.write(&buffer, 0, bytes);
+        Ok((Memory::Gpu(buffer), health))
     }
 
     fn read(&self, value: Value, start: u64, len: u64, sink: Sink) -> BoxFuture<'static, Result<()>> {

@@ -14,6 +14,9 @@ const CACHED_PIPELINES: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 /// The most that a kernel's params may take. Fusion stays under it.
 pub(super) const PARAMS_BYTES: u64 = 4096;
 
+/// A browser requires the directive, and naga rejects it.
+const BROWSER_SUBGROUPS: &str = "enable subgroups;\n";
+
 /// Pipelines by the structure of their shader, which is known without writing its text.
 pub(super) struct Pipelines(LruCache<Kernel, Arc<Pipeline>, FxBuildHasher>);
 
@@ -87,10 +90,12 @@ impl Layouts {
 
 pub(super) fn compile(device: &wgpu::Device, shader: &Kernel, layout: &wgpu::BindGroupLayout) -> wgpu::ComputePipeline {
     let label = Some(shader.template.name());
-    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-        label,
-        source: wgpu::ShaderSource::Wgsl(shader.wgsl().into()),
-    });
+    let mut text = shader.wgsl();
+    if cfg!(target_family = "wasm") && shader.subgroup > 1 {
+        text.insert_str(0, BROWSER_SUBGROUPS);
+    }
+    let source = wgpu::ShaderSource::Wgsl(text.into());
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
     let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
         label,
         bind_group_layouts: &[Some(layout)],

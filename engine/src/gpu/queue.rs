@@ -45,7 +45,9 @@ const BATCHES_IN_FLIGHT: usize = 64;
 const PARAMS_ALIGNMENT: usize = 64;
 const CACHED_BIND_GROUPS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
-const TENSOR: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
+/// The engine draws nothing, but its user may draw from a tensor's buffer.
+const DRAWABLE: Usage = Usage::VERTEX.union(Usage::INDEX);
+const TENSOR: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST).union(DRAWABLE);
 const STAGING: Usage = Usage::MAP_READ.union(Usage::COPY_DST);
 
 pub(crate) struct Buffer {
@@ -184,21 +186,36 @@ impl Queue {
         }
     }
 
-    pub fn upload(&mut self, bytes: &[u8]) -> Result<(Lease<Buffer>, Health)> {
+    /// A buffer that [`write`](Self::write) can fill.
+    pub fn reserve(&mut self, bytes: u64) -> Result<(Lease<Buffer>, Health)> {
         // A write lands before the whole batch, so the buffer must not be one that the batch uses.
         let batch = self.batch;
-        let buffer = self.lease(TENSOR, bytes.len() as u64, |buffer| buffer.last_batch.load(Relaxed) < batch)?;
+        let buffer = self.lease(TENSOR, bytes, |buffer| buffer.last_batch.load(Relaxed) < batch)?;
+        Ok((buffer, self.epoch.health(None)))
+    }
+
+    /// Writes `bytes` from `start`, a multiple of four.
+    pub fn write(&mut self, buffer: &Buffer, start: u64, bytes: &[u8]) {
         let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
-        self.queue.write_buffer(&buffer.raw, 0, words);
+        self.queue.write_buffer(&buffer.raw, start, words);
         if !rest.is_empty() {
             let mut last = [0; 4];
             last[..rest.len()].copy_from_slice(rest);
-            self.queue.write_buffer(&buffer.raw, words.len() as u64, &last);
+            self.queue.write_buffer(&buffer.raw, start + words.len() as u64, &last);
         }
-        let health = self.epoch.health(None);
         // The floor bounds the number of tiny uploads that wait.
         self.add_work((bytes.len() as u64).max(1 << 16) * UPLOAD_WEIGHT);
-        Ok((buffer, health))
+    }
+
+    pub fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
+    /// Runs `work`, which submits commands of its own, after all of this queue's. The health is
+    /// that of what it writes.
+    pub fn interpose(&mut self, op: &'static str, work: impl FnOnce()) -> Result<Health> {
+        self.submit();
+        self.epoch.guard(&self.device, op, work).map(|()| self.epoch.health(None))
     }
 
     pub fn copy(&mut self, from: &Buffer, to: &Buffer, len: u64) {
@@ -291,7 +308,7 @@ impl Queue {
         }
     }
 
-    fn submit(&mut self) {
+    pub fn submit(&mut self) {
         if self.commands.is_empty() && self.work == 0 {
             return;
         }
