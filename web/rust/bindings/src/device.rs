@@ -1,0 +1,59 @@
+//! Opens devices, and passes on their calls.
+
+use wasm_bindgen::prelude::*;
+use wefter_engine::{Device, DeviceOptions, Hardware, Tensor};
+
+use crate::{
+    js::{Thrown, promise},
+    registry::Held,
+};
+
+#[wasm_bindgen(js_name = openDevice, unchecked_return_type = "Promise<number>")]
+pub fn open(on_gpu: bool, tier: Option<String>) -> JsValue {
+    promise(async move {
+        let hardware = if on_gpu { Hardware::Gpu } else { Hardware::Cpu };
+        let tier = tier.map(|tier| tier.parse()).transpose()?;
+        Ok(Device::request(DeviceOptions { tier, ..hardware.into() }).await?.hold().into())
+    })
+}
+
+#[wasm_bindgen(js_name = deviceTier)]
+pub fn tier(device: usize) -> Option<String> {
+    Some(Device::held(device).adapter()?.tier.name().to_owned())
+}
+
+#[wasm_bindgen(js_name = maxTensorBytes)]
+pub fn max_tensor_bytes(device: usize) -> Option<f64> {
+    Some(Device::held(device).adapter()?.max_binding_bytes as f64)
+}
+
+#[wasm_bindgen(js_name = gpuDevice, unchecked_return_type = "GPUDevice | undefined")]
+pub fn gpu_device(device: usize) -> JsValue {
+    Device::held(device).as_wgpu().and_then(|device| device.as_webgpu().cloned()).into()
+}
+
+/// The counters, in the order of their declaration.
+#[wasm_bindgen]
+pub fn counters(device: usize) -> Vec<f64> {
+    Device::held(device).stats().entries().into_iter().map(|(_, count)| count as f64).collect()
+}
+
+#[wasm_bindgen]
+pub fn evaluate(
+    device: usize,
+    #[wasm_bindgen(unchecked_param_type = "readonly number[]")] tensors: &[usize],
+) -> Result<(), Thrown> {
+    let tensors: Vec<Tensor> = tensors.iter().copied().map(Tensor::held).collect();
+    Ok(Device::held(device).eval(&tensors)?)
+}
+
+#[wasm_bindgen(unchecked_return_type = "Promise<void>")]
+pub fn finish(device: usize) -> JsValue {
+    let finished = Device::held(device).finish();
+    promise(async { finished.await.map(|()| JsValue::UNDEFINED) })
+}
+
+#[wasm_bindgen]
+pub fn trim(device: usize) {
+    Device::held(device).trim();
+}

@@ -1,0 +1,58 @@
+//! Writes the npm package's bindings. `web/scripts/build.ts` runs it.
+//!
+//! - `ops ENGINE_SOURCE OUT` reads the op list from the engine's source, and writes a Rust dispatcher
+//!   and a TypeScript table with its types and docs. An op that it cannot bind is an error.
+//! - `glue MODULE OUT` runs wasm-bindgen, at the version of the lock file.
+
+mod docs;
+mod model;
+mod parse;
+mod rust;
+mod typescript;
+
+use std::{env, fs, path::Path};
+
+use anyhow::{Context, Result, bail};
+
+fn main() -> Result<()> {
+    match &env::args().skip(1).collect::<Vec<_>>()[..] {
+        [command, source, out] if command == "ops" => ops(source.as_ref(), out.as_ref()),
+        [command, module, out] if command == "glue" => wasm_bindgen_cli_support::Bindgen::new()
+            .input_path(module)
+            .web(true)?
+            .typescript(true)
+            .omit_default_module_path(true)
+            .generate(out),
+        _ => bail!("usage: wefter-web-generator ops ENGINE_SOURCE OUT | glue MODULE OUT"),
+    }
+}
+
+fn ops(source: &Path, out: &Path) -> Result<()> {
+    let api = parse::api(&items(&source.join("ops"))?)?;
+    let (error_kind, stats) = (items(&source.join("error.rs"))?, items(&source.join("stats.rs"))?);
+    fs::create_dir_all(out)?;
+    write(&out.join("ops.rs"), &rust::dispatcher(&api))?;
+    write(&out.join("ops.ts"), &typescript::ops(&api))?;
+    write(&out.join("engine.ts"), &typescript::engine(&parse::error_kind(&error_kind)?, &parse::stats(&stats)?))
+}
+
+/// The items of a Rust file, or of all those under a folder.
+fn items(path: &Path) -> Result<Vec<syn::Item>> {
+    if path.is_dir() {
+        let mut paths = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        paths.retain(|path| path.is_dir() || path.extension().is_some_and(|ending| ending == "rs"));
+        paths.sort();
+        return Ok(paths.iter().map(|path| items(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+    }
+    let parse = || -> Result<_> { Ok(syn::parse_file(&fs::read_to_string(path)?)?.items) };
+    parse().with_context(|| path.display().to_string())
+}
+
+/// Leaves an unchanged file alone, so that cargo does not build the module again.
+fn write(path: &Path, text: &str) -> Result<()> {
+    let text = format!("// Written by web/rust/generator from the engine's source.\n\n{text}");
+    if fs::read_to_string(path).is_ok_and(|old| old == text) {
+        return Ok(());
+    }
+    Ok(fs::write(path, text)?)
+}

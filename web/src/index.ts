@@ -1,0 +1,18 @@
+/** Wefter, a portable GPU tensor engine. */
+
+export { type CompileOptions, type Compiled, compile } from "./compile.js";
+export { type AdapterInfo, Device, type Stats, type TensorOptions, type Tier } from "./device.js";
+export type { ArrayOf, DType, TypedArray } from "./dtype.js";
+export type { Axes, Operand, Scalar, Span } from "./encode.js";
+export { WefterError } from "./error.js";
+export { DTYPES } from "./generated/dtypes.js";
+export type { ErrorKind } from "./generated/engine.js";
+export * from "./generated/ops.js";
+export { draw, toImageData } from "./image.js";
+export { type DeviceOptions, fromBytes, fromGpuBuffer, init, openDevice, stats, tensor } from "./init.js";
+export { dispose, scope } from "./memory.js";
+export type { Pixels } from "./platform.js";
+export { type LoadOptions, type Progress, loadSafetensors } from "./safetensors.js";
+export type { Source } from "./source.js";
+export { type Element, type Nested, Tensor } from "./tensor.js";
+export type { Values } from "./values.js";

@@ -1,0 +1,102 @@
+/** Makes a tensor of JavaScript's numbers and arrays. */
+
+import type { Device } from "./device.js";
+import { type DType, type TypedArray, carrier, dtypeHandle, dtypeOfArray } from "./dtype.js";
+import { WefterError, classOf, refuse, within } from "./error.js";
+import { DTYPES } from "./generated/dtypes.js";
+import type { Element, Tensor } from "./tensor.js";
+import { fromBytes } from "./upload.js";
+
+/** An element, a typed array, or arrays of those nested to any depth. */
+export type Values = Element | TypedArray | readonly Values[];
+
+const CALL = "tensor";
+
+/** Nesting this deep is more than any tensor has, and most likely an array that holds itself. */
+const MAX_DEPTH = 32;
+
+/** What numbers travel as when the device is to round them. */
+const WIDEST_FLOAT = (DTYPES as readonly string[]).includes("float64") ? "float64" : "float32";
+
+/** @internal The caller's scope frees what is made on the way. */
+export function fromValues(device: Device, data: Values, wanted: DType | undefined): Tensor {
+  if (wanted !== undefined) within(CALL, () => dtypeHandle(wanted, `${CALL}: options.dtype`));
+  if (isTypedArray(data)) return fromTypedArray(device, data, wanted ?? dtypeOfArray(data));
+  const { shape, elements, first } = flatten(data);
+  const inferred = typeof elements[0] === "boolean" ? "bool" : typeof elements[0] === "bigint" ? "int64" : "float32";
+  return fromElements(device, elements, shape, wanted ?? (first ? dtypeOfArray(first) : inferred));
+}
+
+function isTypedArray(value: unknown): value is TypedArray {
+  return ArrayBuffer.isView(value) && classOf(value) !== "DataView";
+}
+
+function fromTypedArray(device: Device, array: TypedArray, dtype: string): Tensor {
+  const own = dtypeOfArray(array);
+  if (own === dtype) return fromBytes(CALL, device, array, [array.length], dtype);
+  const [wide, Wide] = carrier(CALL, dtype);
+  if (!(array instanceof Wide) || !/float|complex/.test(dtype))
+    return fromElements(device, array, [array.length], dtype);
+  const len = dtype.startsWith("complex") ? Math.floor(array.length / 2) : array.length;
+  return narrow(fromBytes(CALL, device, array, [len], wide), dtype);
+}
+
+function fromElements(device: Device, elements: ArrayLike<Element>, shape: number[], dtype: string): Tensor {
+  const range = integerRange(dtype);
+  const [wide, Wide] = carrier(CALL, range || dtype === "float32" ? dtype : WIDEST_FLOAT);
+  const array = new Wide(elements.length);
+  const convert = /int64/.test(wide) ? BigInt : Number;
+  for (let index = 0; index < elements.length; index++) {
+    const value = elements[index] as Element;
+    if (range && !(Number.isInteger(Number(value)) && value >= range[0] && value < range[1])) {
+      throw new WefterError("DType", `${CALL}: ${dtype} cannot hold ${value}, which is element ${index}`);
+    }
+    array[index] = convert(value);
+  }
+  return narrow(fromBytes(CALL, device, array, shape, wide), dtype);
+}
+
+/** Evaluates the cast at once, so that the wider data can be freed. */
+function narrow(tensor: Tensor, dtype: string): Tensor {
+  return tensor.dtype === dtype ? tensor : tensor.toDtype(dtype as DType).eval();
+}
+
+/** The least value of an integer dtype, and the first beyond its greatest. */
+function integerRange(dtype: string): [Element, Element] | undefined {
+  const [, unsigned, bits] = /^(u?)int(\d+)$/.exec(dtype === "bool" ? "uint1" : dtype) ?? [];
+  if (bits === undefined) return undefined;
+  const count = 2 ** Number(bits);
+  return unsigned ? [0, count] : [-count / 2, count / 2];
+}
+
+/** The shape and elements of nested arrays, and the first of their rows if that is a typed array. */
+function flatten(data: Values): { shape: number[]; elements: Element[]; first: TypedArray | undefined } {
+  const isRow = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || isTypedArray(value);
+  const shape: number[] = [];
+  let first: TypedArray | undefined;
+  for (let row: unknown = data; isRow(row); row = row[0]) {
+    if (shape.push(row.length) > MAX_DEPTH) throw new WefterError("Limit", `${CALL}: the data is nested too deeply`);
+    if (isTypedArray(row)) first = row;
+  }
+  const elements: Element[] = [];
+  const visit = (value: unknown, axis: number): void => {
+    const [expected, found] = [shape[axis], isRow(value) ? value.length : undefined];
+    if (expected === undefined && isElement(value)) {
+      elements.push(value);
+    } else if (!isRow(value) && !isElement(value)) {
+      refuse(`${CALL}: element ${elements.length} of the data`, "a number, a boolean or a bigint", value);
+    } else if (!isRow(value) || expected !== found) {
+      const both =
+        expected === undefined || found === undefined ? "numbers and arrays" : `rows of ${expected} and of ${found}`;
+      throw new WefterError("Shape", `${CALL}: the data is ragged: axis ${axis} has ${both}`);
+    } else {
+      for (let index = 0; index < value.length; index++) visit(value[index], axis + 1);
+    }
+  };
+  visit(data, 0);
+  return { shape, elements, first };
+}
+
+function isElement(value: unknown): value is Element {
+  return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
+}

@@ -1,0 +1,156 @@
+/** The packed tarball, installed in an empty folder and used as a web developer would. */
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+
+import { build, createServer } from "vite";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+
+import { chromiumOptions } from "../support/chromium.js";
+import { safetensors } from "../support/safetensors.js";
+import { logsOf, serve } from "../support/site.js";
+
+const WEB = resolve(import.meta.dirname, "../..");
+const app = mkdtempSync(join(tmpdir(), "wefter-app-"));
+
+const SNIPPET = `import { init, tensor } from "wefter";
+const device = await init();
+const a = tensor([[1, 2], [3, 4]]);
+const y = a.matmul(a).add(1).relu();
+console.log(y.shape, y.dtype, await y.data());
+console.log(device.kind);
+`;
+const RESULT = "[ 2, 2 ] float32 Float32Array(4) [ 8, 11, 16, 23 ]";
+const DONE = 'console.log("done");';
+const ENTRY = "/node_modules/wefter/dist/index.js";
+
+function run(program: string, ...args: string[]): string {
+  try {
+    return execFileSync(program, args, { cwd: app, encoding: "utf8", stdio: "pipe" });
+  } catch (error) {
+    throw new Error(`${String(error)}\n${(error as { stdout: string }).stdout}`, { cause: error });
+  }
+}
+
+function write(name: string, contents: string | Uint8Array): string {
+  writeFileSync(join(app, name), contents);
+  return name;
+}
+
+/** A page that runs `script` with no build step. */
+function plainPage(name: string, script: string): string {
+  const imports = JSON.stringify({ imports: { wefter: ENTRY, "wefter/check": ENTRY.replace("index", "check") } });
+  return write(
+    name,
+    `<canvas></canvas><script type="importmap">${imports}</script><script type="module">${script}</script>`,
+  );
+}
+
+/** Checks `files` and the package's own declarations. */
+function typeCheck(files: string[], options: object): void {
+  const strict = { strict: true, exactOptionalPropertyTypes: true, skipLibCheck: false, noEmit: true, types: [] };
+  const compilerOptions = { target: "es2022", module: "nodenext", ...strict, ...options };
+  write("tsconfig.json", JSON.stringify({ compilerOptions, files }));
+  run(process.execPath, join(WEB, "node_modules/typescript/bin/tsc"));
+}
+
+beforeAll(() => {
+  write("package.json", '{ "type": "module" }');
+  const tarball = run("npm", "pack", WEB, "--silent").trim();
+  run("npm", "install", "--offline", "--no-audit", `./${tarball}`);
+  symlinkSync(join(WEB, "node_modules/webgpu"), join(app, "node_modules/webgpu"), "junction");
+});
+
+afterAll(() => rmSync(app, { recursive: true }));
+
+test("the snippet runs from a plain script, and downloads at most 300 kB", async () => {
+  await using site = await serve(app);
+  expect(await logsOf(`${site.url}/${plainPage("plain.html", SNIPPET + DONE)}`)).toEqual([RESULT, "gpu"]);
+  expect(site.sent()).toBeLessThanOrEqual(300_000);
+});
+
+test("the snippet runs on the CPU in a browser without WebGPU", async () => {
+  await using site = await serve(app);
+  const page = plainPage("cpu.html", `delete Navigator.prototype.gpu;${SNIPPET}${DONE}`);
+  expect(await logsOf(`${site.url}/${page}`, { ...chromiumOptions(), args: [] })).toEqual([RESULT, "cpu"]);
+});
+
+test("the snippet runs in a Worker", async () => {
+  const worker = write("worker.js", SNIPPET.replace("wefter", ENTRY) + DONE);
+  const page = plainPage(
+    "worker.html",
+    `new Worker("${worker}", { type: "module" }).onerror = (e) => console.error(e.message);`,
+  );
+  await using site = await serve(app);
+  expect(await logsOf(`${site.url}/${page}`)).toEqual([RESULT, "gpu"]);
+});
+
+test("the snippet runs under Vite with no configuration, served and built", async () => {
+  write("index.html", `<script type="module" src="${write("main.js", SNIPPET + DONE)}"></script>`);
+  const config = { root: app, configFile: false, logLevel: "error" } as const;
+  const server = await (await createServer({ ...config, server: { host: "127.0.0.1", port: 0 } })).listen();
+  try {
+    expect(await logsOf(String(server.resolvedUrls?.local[0]))).toEqual([RESULT, "gpu"]);
+  } finally {
+    await server.close();
+  }
+  await build(config);
+  await using site = await serve(join(app, "dist"));
+  expect(await logsOf(`${site.url}/index.html`)).toEqual([RESULT, "gpu"]);
+});
+
+test("the snippet runs in Node, and before init a call says what is missing", () => {
+  expect(run(process.execPath, write("node.js", SNIPPET))).toBe(`${RESULT}\ncpu\n`);
+  const early = 'import { zeros } from "wefter"; try { zeros([1]); } catch (error) { console.log(error.message); }';
+  expect(run(process.execPath, write("early.js", early))).toBe("zeros: there is no device yet; await init() first\n");
+});
+
+test("the types are strict and precise, with and without the DOM's", () => {
+  const precise = `${SNIPPET}
+    import { type Tensor, compile, zeros } from "wefter";
+    import { check } from "wefter/check";
+    export const floats: Float32Array = await y.data("bfloat16");
+    export const parts: Tensor[] = compile((x: Tensor) => x.split([1, 1]))(y);
+    export const passed: number = (await check()).passed;
+    using sum = y.sum([0, 1], true);
+    // @ts-expect-error: there is no such dtype.
+    zeros([2], "float");
+    // @ts-expect-error: a product takes no number.
+    y.matmul(2);
+    // @ts-expect-error: there is no such option.
+    y.attention(y, y, { casual: true });
+    // @ts-expect-error: these are integers.
+    export const wrong: Float32Array = await y.data("int32");`;
+  const typed = "export const gpu: GPUDevice | undefined = device.gpuDevice, buffer: GPUBuffer = y.gpuBuffer();";
+  typeCheck([write("page.ts", precise + typed)], { module: "esnext", moduleResolution: "bundler" });
+  typeCheck([write("server.ts", precise)], {
+    lib: ["es2022"],
+    types: ["node"],
+    typeRoots: [join(WEB, "node_modules/@types")],
+  });
+});
+
+describe("the examples of the docs", () => {
+  const pages = ["../docs/javascript.md", "../README.md", "README.md"];
+  const examples = pages.flatMap((page) => {
+    const blocks = readFileSync(join(WEB, page), "utf8").matchAll(/^```js\n(.*?)^```/gms);
+    return Array.from(blocks, ([, code = ""], index) => ({ name: `${page}, example ${index + 1}`, code }));
+  });
+
+  beforeAll(() => {
+    write("model.safetensors", safetensors({ "linear.weight": ["F32", [2, 2], Float32Array.of(1, 2, 3, 4)] }));
+  });
+
+  test.each(examples)("$name prints what its arrows say", async ({ code }) => {
+    const expected = Array.from(code.matchAll(/\/\/ → (.*)/g), ([, line]) => line);
+    expect(expected).not.toEqual([]);
+    if (code.includes('from "webgpu"')) {
+      expect(run(process.execPath, write("example.js", code)).trimEnd().split("\n")).toEqual(expected);
+    } else {
+      await using site = await serve(app);
+      expect(await logsOf(`${site.url}/${plainPage("example.html", code + DONE)}`)).toEqual(expected);
+    }
+  });
+});

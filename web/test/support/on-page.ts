@@ -1,0 +1,3 @@
+import { runOn } from "./target.js";
+
+runOn({ device: "gpu" });
