@@ -7,18 +7,22 @@ long chain of it. That leaves out the ops whose result cannot be their next inpu
 import os
 from itertools import pairwise
 
+import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime as ort
 import onnxruntime_ep_webgpu as webgpu
-from cases import Case, measure, operands
+from cases import Array, Case, measure, operands
 
 TYPES = {"float32": "float", "float16": "float16", "int32": "int32"}
 
 # One link of a chain, from {x} to {y}. The other operands are in1 and in2.
 LINKS = {
     "matmul": "{y} = MatMul({x}, in1)",
-    "attention": "{y} = Attention({x}, in1, in2)",
+    # The fused op takes its query as [batch, tokens, heads * depth]. On random data a free reshape will do.
+    "attention": """{y}a = Reshape({x}, merged)
+        {y}b = com.microsoft.MultiHeadAttention<num_heads = {shape[1]}>({y}a, in1, in2)
+        {y} = Reshape({y}b, shape)""",
     "add": "{y} = Add({x}, in1)",
     "gelu_chain": """{y}a = Mul({x}, factor)
         {y}b = Add({y}a, offset)
@@ -28,7 +32,7 @@ LINKS = {
     "sin": "{y} = Sin({x})",
     "softmax": "{y} = Softmax<axis = -1>({x})",
     "layer_norm": "{y} = LayerNormalization({x}, in1, in2)",
-    "rms_norm": "{y} = RMSNormalization({x}, in1)",
+    "rms_norm": "{y} = SimplifiedLayerNormalization({x}, in1)",
     "transpose": "{y} = Transpose({x})",
     "index_select": "{y} = Gather({x}, in1)",
     "dependent_steps": """{y}a = MatMul({x}, in1)
@@ -41,18 +45,27 @@ def chain(case: Case, length: int) -> onnx.ModelProto:
     types = [f"{TYPES[spec['dtype']]}{spec['shape']}" for spec in case["inputs"]]
     inputs = ", ".join(f"{type} in{index}" for index, type in enumerate(types))
     values = ["in0", *(f"link{index}" for index in range(length))]
-    links = "\n".join(LINKS[case["op"]].format(x=x, y=y) for x, y in pairwise(values))
-    return onnx.parser.parse_model(f"""
-        <ir_version: 11, opset_import: ["": 23]>
-        chain ({inputs}) => ({types[0]} {values[-1]}) <float factor = {{1.5}}, float offset = {{0.25}}> {{ {links} }}
+    shape = case["inputs"][0]["shape"]
+    links = "\n".join(LINKS[case["op"]].format(x=x, y=y, shape=shape) for x, y in pairwise(values))
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+        chain ({inputs}) => ({types[0]} {values[-1]}) {{ {links} }}
     """)
+    constants: dict[str, Array] = {
+        "factor": np.array(1.5, np.float32),
+        "offset": np.array(0.25, np.float32),
+        "shape": np.array(shape),
+        "merged": np.array([shape[0], *shape[2:3], -1]),
+    }
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in constants.items())
+    return model
 
 
 class Onnx:
     def __init__(self, lengths: tuple[int, int]) -> None:
         self.lengths = lengths
         os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
-        ort.set_default_logger_severity(3)
+        ort.set_default_logger_severity(4)
         ort.register_execution_provider_library("webgpu", webgpu.get_library_path())
         self.devices = [device for device in ort.get_ep_devices() if device.ep_name == webgpu.get_ep_name()][:1]
 

@@ -86,8 +86,8 @@ class Torch:
 
         def step() -> None:
             nonlocal tokens, cache
-            output = model(torch.tensor([tokens], device=self.device), past_key_values=cache, use_cache=True)
-            tokens, cache = [int(output.logits[0, -1].argmax())], output.past_key_values
+            output = model(torch.tensor([tokens], device=self.device), cache=cache, use_cache=True)
+            tokens, cache = [int(output.logits[0, -1].argmax())], output.cache
 
         step()
         return measure(step, batch_limit=32)
