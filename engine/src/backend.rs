@@ -1,9 +1,11 @@
 //! What the engine asks of the hardware.
 
+use std::ops::Range;
+
 use futures_util::future::BoxFuture;
 
 use crate::{
-    Result,
+    DType, Result,
     graph::{Graph, Op, Step},
     memory::{Health, Memory, Value},
 };
@@ -14,7 +16,7 @@ pub(crate) type Sink = Box<dyn FnOnce(&[u8]) + Send>;
 /// Memory and kernels on one device. Calls take effect in the order in which they are made.
 pub(crate) trait Backend: std::any::Any + Send + Sync {
     /// Whether there is a kernel for this composite.
-    fn implements(&self, op: &Op) -> bool;
+    fn implements(&self, op: &Op, dtype: DType) -> bool;
 
     /// The steps that compute the graph's wanted vertices, sorted by vertex.
     fn plan(&self, graph: &Graph) -> Result<Vec<Step>>;
@@ -22,17 +24,20 @@ pub(crate) trait Backend: std::any::Any + Send + Sync {
     /// Called before a plan runs.
     fn begin_evaluation(&self) {}
 
+    /// The size of a buffer for `len` elements.
+    fn bytes(&self, dtype: DType, len: usize) -> u64;
+
     /// A buffer of at least `bytes`, with arbitrary contents.
     fn allocate(&self, bytes: u64) -> Result<Memory>;
 
     /// Copies the first `bytes`.
     fn copy(&self, from: &Memory, to: &mut Memory, bytes: u64);
 
-    /// A buffer that holds `bytes`.
-    fn upload(&self, bytes: &[u8]) -> Result<(Memory, Health)>;
+    /// A buffer that holds the `len` elements packed in `bytes`.
+    fn upload(&self, dtype: DType, len: usize, bytes: &[u8]) -> Result<(Memory, Health)>;
 
-    /// Starts to read `len` bytes from `start`, a multiple of four.
-    fn read(&self, value: Value, start: u64, len: u64, sink: Sink) -> BoxFuture<'static, Result<()>>;
+    /// Starts to read a range of elements that begins on a word, packed.
+    fn read(&self, value: Value, dtype: DType, range: Range<usize>, sink: Sink) -> BoxFuture<'static, Result<()>>;
 
     /// Resolves when all work so far has run.
     fn finish(&self) -> BoxFuture<'static, Result<()>>;

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::{
     DType, Device, Result, Tensor,
-    error::{ensure, error},
+    error::ensure,
     graph::{self, Capture, Node, Plan},
     layout::{Layout, Shape},
     memory::{Value, lock},
@@ -29,7 +29,7 @@ const RECORDINGS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 /// # use wefter_engine::{Device, compile};
 /// # let device = Device::cpu();
 /// let step = compile(|x| Ok(vec![x[0].mul(&x[1])?.add(1)?]));
-/// let y = step.call([device.tensor([1.0, 2.0])?, device.tensor([3.0, 4.0])?])?;
+/// let y = step.call([device.tensor([1f32, 2.0])?, device.tensor([3f32, 4.0])?])?;
 /// assert_eq!(y[0].to_string(), "[4.0, 9.0]\nfloat32 [2]");
 /// # Ok::<(), wefter_engine::Error>(())
 /// ```
@@ -50,8 +50,11 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
     /// as a cache, is updated in place.
     pub fn call(&self, arguments: impl IntoIterator<Item = Tensor>) -> Result<Vec<Tensor>> {
         let arguments: Vec<Tensor> = arguments.into_iter().collect();
-        // Inside another recording, this function becomes part of it.
-        if arguments.is_empty() || arguments.iter().any(|argument| argument.node.traced) {
+        // Inside another recording, this function becomes part of it. Text is worked on by the
+        // host, so there is nothing to replay.
+        if arguments.is_empty()
+            || arguments.iter().any(|argument| argument.node.traced || argument.dictionary.is_some())
+        {
             return (self.function)(&arguments);
         }
         let device = arguments[0].device().clone();
@@ -83,14 +86,21 @@ struct Recording {
 
 enum Outcome {
     Constant(Tensor),
-    Computed { vertex: usize, dtype: DType, len: usize, layout: Layout },
+    /// The tensor is `like` this one, over the value of `vertex`.
+    Computed {
+        vertex: usize,
+        like: Tensor,
+    },
 }
 
 impl Recording {
     fn new((device, types): &Signature, function: &dyn Fn(&[Tensor]) -> Result<Vec<Tensor>>) -> Result<Self> {
         let stand_in = |(dtype, shape): &(DType, Shape)| match shape.iter().product() {
-            0 => device.zeros(shape, *dtype),
-            len => Ok(Tensor { node: Node::argument(device, *dtype, len), layout: Layout::dense(shape) }),
+            0 => device.from_bytes(&[], shape, *dtype),
+            len => {
+                let node = Node::argument(device, dtype.cells().0, dtype.count_cells("compile", len)?);
+                Ok(Tensor { dtype: *dtype, ..Tensor::new(node, Layout::dense(shape)) })
+            }
         };
         let arguments: Vec<Tensor> = types.iter().map(stand_in).collect::<Result<_>>()?;
         let results = function(&arguments)?;
@@ -110,7 +120,8 @@ impl Recording {
         capture.roots.iter().for_each(|&root| keep[root] = true);
         let outcome = |result: Tensor| match capture.index_of(&result.node).filter(|_| result.node.traced) {
             Some(vertex) => {
-                Outcome::Computed { vertex, dtype: result.dtype(), len: result.node.len, layout: result.layout }
+                let node = Node::argument(device, result.node.dtype, result.node.len);
+                Outcome::Computed { vertex, like: Tensor { node, ..result } }
             }
             None => Outcome::Constant(result),
         };
@@ -139,14 +150,13 @@ impl Recording {
             self.plan.run(device, &mut values, &self.keep, &self.scalars)?;
         }
         let result = |outcome: &Outcome| match outcome {
-            Outcome::Constant(tensor) => Ok(tensor.clone()),
-            Outcome::Computed { vertex, dtype, len, layout } => {
-                let value =
-                    values[*vertex].clone().ok_or_else(|| error!(Gpu, "compile", "a result was not computed"))?;
-                Ok(Tensor { node: Node::ready(device, *dtype, *len, value), layout: layout.clone() })
+            Outcome::Constant(tensor) => tensor.clone(),
+            Outcome::Computed { vertex, like } => {
+                let value = values[*vertex].clone().expect("a plan keeps its results");
+                Tensor { node: Node::ready(device, like.node.dtype, like.node.len, value), ..like.clone() }
             }
         };
-        self.results.iter().map(result).collect()
+        Ok(self.results.iter().map(result).collect())
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Result, Scalar, Tensor};
+use futures_util::future::Either;
+
+use crate::{DType, Result, Scalar, Tensor};
 
 /// A tensor with more elements than this shows only the ends of each axis.
 const SHOWN_IN_FULL: usize = 1000;
@@ -15,11 +17,13 @@ impl Tensor {
     pub fn render(&self, precision: Option<usize>) -> impl Future<Output = Result<String>> + Send + use<> {
         let is_cut: Vec<bool> =
             self.shape().iter().map(|&size| self.len() > SHOWN_IN_FULL && size > 2 * EDGE).collect();
-        let started = self.ends(&is_cut).map(|shown| (shown.read_scalars(), shown));
+        let started = self.ends(&is_cut).map(|shown| (texts(&shown, precision), shown));
         let summary = format!("{} {:?}", self.dtype(), self.shape());
         async move {
             let (values, shown) = started?;
-            let cells = cells(&values.await?, precision);
+            let texts = values.await?;
+            let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
+            let cells: Vec<String> = texts.iter().map(|text| format!("{text:>width$}")).collect();
             let mut text = String::new();
             nest(&mut text, &cells, shown.shape(), &is_cut, 0);
             Ok(format!("{text}\n{summary}"))
@@ -34,20 +38,43 @@ impl Tensor {
     }
 }
 
-/// Formats the values alike and pads them to one width.
-fn cells(values: &[Scalar], precision: Option<usize>) -> Vec<String> {
-    let magnitudes = || values.iter().map(|value| value.to_f64().abs()).filter(|value| value.is_normal());
+/// Reads the elements, each as text.
+fn texts(tensor: &Tensor, precision: Option<usize>) -> impl Future<Output = Result<Vec<String>>> + Send + use<> {
+    let dtype = tensor.dtype();
+    if dtype.is_numeric() {
+        let values = tensor.read_scalars();
+        return Either::Left(async move { Ok(numbers(&values.await?, precision)) });
+    }
+    let quoted = move |bytes: Vec<u8>| match dtype {
+        DType::String => format!("{:?}", String::from_utf8_lossy(&bytes)),
+        DType::Bytes => format!("b\"{}\"", bytes.escape_ascii()),
+        _ => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+    };
+    let values = tensor.read_byte_strings();
+    Either::Right(async move { Ok(values.await?.into_iter().map(quoted).collect()) })
+}
+
+/// Formats the values alike.
+fn numbers(values: &[Scalar], precision: Option<usize>) -> Vec<String> {
+    let magnitudes = || {
+        values
+            .iter()
+            .flat_map(|value| value.parts())
+            .map(|part| part.to_f64().abs())
+            .filter(|&size| size.is_finite() && size > 0.0)
+    };
     let scientific = magnitudes().any(|value| !(1e-4..1e8).contains(&value));
     let decimals =
         precision.unwrap_or(if scientific || magnitudes().any(|value| value.fract() != 0.0) { 4 } else { 1 });
-    let texts = values.iter().map(|value| match value {
-        Scalar::Float(value) if scientific => format!("{value:.decimals$e}"),
-        Scalar::Float(value) => format!("{value:.decimals$}"),
+    let float = |value: f64| if scientific { format!("{value:.decimals$e}") } else { format!("{value:.decimals$}") };
+    let text = |value: &Scalar| match *value {
+        Scalar::Float(value) => float(value),
+        Scalar::Complex(real, imag) => {
+            format!("{}{}{}i", float(real), if imag.is_sign_negative() { '-' } else { '+' }, float(imag.abs()))
+        }
         exact => exact.to_string(),
-    });
-    let texts: Vec<String> = texts.collect();
-    let width = texts.iter().map(String::len).max().unwrap_or(0);
-    texts.iter().map(|text| format!("{text:>width$}")).collect()
+    };
+    values.iter().map(text).collect()
 }
 
 fn nest(text: &mut String, cells: &[String], shape: &[usize], is_cut: &[bool], axis: usize) {

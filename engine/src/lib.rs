@@ -6,7 +6,7 @@
 //! ```
 //! use wefter_engine::Device;
 //!
-//! let a = Device::cpu().tensor([[1.0, 2.0], [3.0, 4.0]])?;
+//! let a = Device::cpu().tensor([[1f32, 2.0], [3.0, 4.0]])?;
 //! let y = a.matmul(&a)?.add(1)?.relu()?;
 //! assert_eq!(y.to_string(), "[[ 8.0, 11.0],\n [16.0, 23.0]]\nfloat32 [2, 2]");
 //! # Ok::<(), wefter_engine::Error>(())
@@ -15,6 +15,7 @@
 mod backend;
 #[cfg(feature = "cases")]
 pub mod cases;
+mod cells;
 mod compile;
 mod cpu;
 mod device;
@@ -26,19 +27,22 @@ mod graph;
 mod layout;
 mod memory;
 mod ops;
+mod read;
 mod safetensors;
 mod scalar;
 mod stats;
 mod tensor;
+mod text;
 mod upload;
 
 pub use compile::{Compiled, compile};
 pub use device::{Device, DeviceOptions, Hardware};
-pub use dtype::{DType, Element};
+pub use dtype::{DType, Element, FloatInfo};
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::{AdapterInfo, Tier};
 pub use half::{bf16, f16};
-pub use ops::{Attention, Axes, Nested, Operand, Span, keep};
+pub use num_complex::Complex;
+pub use ops::{Attention, Axes, Closeness, Conv, Nested, Operand, Overflow, PadMode, Span, Window, keep};
 pub use scalar::Scalar;
 pub use stats::Stats;
 pub use tensor::{MAX_LEN, MAX_RANK, Tensor};

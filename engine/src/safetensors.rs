@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ::safetensors::{Dtype, SafeTensorError, SafeTensors};
 
-use crate::{DType, Device, Error, Result, Tensor, dtype::names, error::error};
+use crate::{DType, Device, Error, Result, Tensor, error::error};
 
 const OP: &str = "safetensors";
 
@@ -24,12 +24,26 @@ impl Device {
 fn dtype_of(dtype: Dtype) -> Result<DType> {
     Ok(match dtype {
         Dtype::BOOL => DType::Bool,
+        Dtype::I8 => DType::I8,
+        Dtype::I16 => DType::I16,
         Dtype::I32 => DType::I32,
+        Dtype::I64 => DType::I64,
+        Dtype::U8 => DType::U8,
+        Dtype::U16 => DType::U16,
         Dtype::U32 => DType::U32,
+        Dtype::U64 => DType::U64,
+        Dtype::F4 => DType::Float4E2M1Fn,
+        Dtype::F8_E4M3 => DType::Float8E4M3Fn,
+        Dtype::F8_E4M3FNUZ => DType::Float8E4M3Fnuz,
+        Dtype::F8_E5M2 => DType::Float8E5M2,
+        Dtype::F8_E5M2FNUZ => DType::Float8E5M2Fnuz,
+        Dtype::F8_E8M0 => DType::Float8E8M0Fnu,
         Dtype::F16 => DType::F16,
         Dtype::BF16 => DType::BF16,
         Dtype::F32 => DType::F32,
-        _ => return Err(error!(DType, OP, "its dtype {dtype} is not supported; these are: {}", names(|_| true))),
+        Dtype::F64 => DType::F64,
+        Dtype::C64 => DType::Complex64,
+        _ => return Err(error!(DType, OP, "its dtype {dtype} is not supported")),
     })
 }
 

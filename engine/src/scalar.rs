@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{DType, Result, cpu::codec, dtype::Kind, error::error};
+use num_complex::Complex;
+
+use crate::{DType, cpu::codec};
 
 /// A number that has no dtype yet.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,20 +13,30 @@ pub enum Scalar {
     Bool(bool),
     /// A whole number.
     Int(i128),
-    /// Any other number.
+    /// Any other real number.
     Float(f64),
+    /// A real and an imaginary part.
+    Complex(f64, f64),
 }
 
 /// The bits of one value of a compute type.
-pub(crate) type Bits = u32;
+pub(crate) type Bits = u64;
 
 impl Scalar {
-    /// The nearest `f64`; true is 1.
+    /// The `f64` nearest to the real part; true is 1.
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Bool(value) => f64::from(value),
             Self::Int(value) => value as f64,
-            Self::Float(value) => value,
+            Self::Float(value) | Self::Complex(value, _) => value,
+        }
+    }
+
+    /// The real and the imaginary part.
+    pub fn parts(self) -> [Scalar; 2] {
+        match self {
+            Self::Complex(real, imaginary) => [real, imaginary].map(Self::Float),
+            real => [real, Self::Float(0.0)],
         }
     }
 
@@ -33,24 +45,27 @@ impl Scalar {
         match self {
             Self::Bool(value) => Some(value.into()),
             Self::Int(value) => Some(value),
-            Self::Float(value) => (value.fract() == 0.0).then_some(value as i128),
+            Self::Float(value) | Self::Complex(value, 0.0) => (value.fract() == 0.0).then_some(value as i128),
+            Self::Complex(..) => None,
         }
     }
 
-    /// The value as `dtype` holds it, in that dtype's compute type. Floats round; a value that
-    /// would overflow, wrap or lose a fraction is an error.
-    pub(crate) fn bits(self, op: &'static str, dtype: DType) -> Result<Bits> {
-        let whole = self.to_integer();
-        let bits = match dtype.kind() {
-            Kind::Bool => whole.filter(|value| matches!(value, 0 | 1)).map(|value| value as u32),
-            Kind::Signed => whole.and_then(|value| i32::try_from(value).ok()).map(i32::cast_unsigned),
-            Kind::Unsigned => whole.and_then(|value| u32::try_from(value).ok()),
-            Kind::Float => {
-                let rounded = codec::round(self.to_f64(), dtype);
-                (rounded.is_finite() == self.to_f64().is_finite()).then_some(rounded.to_bits())
-            }
+    /// The value as a real `dtype` holds it, in that dtype's compute type. Floats round; a value
+    /// that would overflow, wrap, or lose a fraction or an imaginary part gives `None`.
+    pub(crate) fn bits(self, dtype: DType) -> Option<Bits> {
+        let Some(info) = dtype.float_info() else {
+            let [least, greatest] = dtype.integer_range().unwrap_or([0, 1]);
+            return self.to_integer().filter(|value| (least..=greatest).contains(value)).map(|value| value as u64);
         };
-        bits.ok_or_else(|| error!(DType, op, "{dtype} cannot hold the scalar {self}; choose a dtype that can"))
+        let (value, rounded) = (self.to_f64(), codec::round(self, dtype));
+        let (threshold, is_inclusive) = info.overflow_threshold();
+        let fits = match value.abs() {
+            size if size.is_nan() => info.has_nan,
+            f64::INFINITY => info.has_infinity,
+            size => rounded.is_finite() && (size < threshold || is_inclusive && size == threshold),
+        };
+        let bits = if dtype == DType::F64 { rounded.to_bits() } else { (rounded as f32).to_bits().into() };
+        (fits && self.parts()[1] == Self::Float(0.0)).then_some(bits)
     }
 }
 
@@ -60,20 +75,13 @@ impl fmt::Display for Scalar {
             Self::Bool(value) => value.fmt(f),
             Self::Int(value) => value.fmt(f),
             Self::Float(value) => write!(f, "{value:?}"),
+            Self::Complex(real, imaginary) => write!(f, "{real:?}{imaginary:+?}i"),
         }
     }
 }
 
-/// Calls `$then!` with the Rust types that convert to a [`Scalar`].
-macro_rules! scalar_types {
-    ($then:ident) => {
-        $then!(bool => Bool, i32 => Int, u32 => Int, i64 => Int, u64 => Int, isize => Int, usize => Int, f32 => Float, f64 => Float);
-    };
-}
-pub(crate) use scalar_types;
-
 macro_rules! into_scalar {
-    ($($type:ty => $variant:ident),*) => {$(
+    ($variant:ident: $($type:ty),*) => {$(
         impl From<$type> for Scalar {
             fn from(value: $type) -> Self {
                 Self::$variant(value as _)
@@ -81,4 +89,12 @@ macro_rules! into_scalar {
         }
     )*};
 }
-scalar_types!(into_scalar);
+into_scalar!(Bool: bool);
+into_scalar!(Int: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize);
+into_scalar!(Float: f32, f64);
+
+impl<T: Into<f64>> From<Complex<T>> for Scalar {
+    fn from(value: Complex<T>) -> Self {
+        Self::Complex(value.re.into(), value.im.into())
+    }
+}

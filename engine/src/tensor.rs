@@ -1,15 +1,13 @@
-//! The tensor handle: what it is, and how its data gets out.
+//! The tensor handle.
 
 use std::sync::Arc;
 
-use futures_channel::oneshot;
-
 use crate::{
-    DType, Device, Element, Result, Scalar,
-    cpu::codec,
-    error::{ensure, error},
+    DType, Device, Result, cells,
+    error::ensure,
     graph::{self, Inputs, Node, Op},
     layout::Layout,
+    text::Dictionary,
 };
 
 /// The most axes that a tensor can have.
@@ -29,6 +27,9 @@ const MAX_PENDING_DEPTH: usize = 4096;
 pub struct Tensor {
     pub(crate) node: Arc<Node>,
     pub(crate) layout: Layout,
+    /// The node's dtype, or one that is made of [`cells`] of it.
+    pub(crate) dtype: DType,
+    pub(crate) dictionary: Option<Dictionary>,
 }
 
 impl Tensor {
@@ -54,7 +55,7 @@ impl Tensor {
 
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
-        self.node.dtype
+        self.dtype
     }
 
     /// The device that holds the tensor.
@@ -69,77 +70,24 @@ impl Tensor {
         Ok(self.clone())
     }
 
-    /// The elements in row-major order. `T` has to match the dtype.
-    ///
-    /// Like every read, this queues its work before it returns, and the future holds no borrow.
-    /// Outside a browser, polling the future waits for the GPU.
-    pub fn read<T: Element>(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
-        let (dtype, wanted) = (self.dtype(), T::DTYPE);
-        let started = (dtype == wanted)
-            .then(|| self.read_with(T::from_bytes))
-            .ok_or_else(|| error!(DType, "read", "the tensor is {dtype}, not {wanted}; convert it with to_dtype"));
-        async { started?.await }
-    }
-
-    /// The elements in row-major order, as little-endian bytes.
-    pub fn read_bytes(&self) -> impl Future<Output = Result<Vec<u8>>> + Send + use<> {
-        self.read_with(<[u8]>::to_vec)
-    }
-
-    /// The elements in row-major order, whatever the dtype.
-    pub fn read_scalars(&self) -> impl Future<Output = Result<Vec<Scalar>>> + Send + use<> {
-        let dtype = self.dtype();
-        self.read_with(move |bytes| codec::scalars(dtype, bytes))
-    }
-
-    /// Lends the bytes that [`read_bytes`](Self::read_bytes) gives to `convert`, which saves a copy.
-    pub fn read_with<R, F>(&self, convert: F) -> impl Future<Output = Result<R>> + Send + use<R, F>
-    where
-        R: Send + 'static,
-        F: FnOnce(&[u8]) -> R + Send + 'static,
-    {
-        let (sender, receiver) = oneshot::channel();
-        let started = self.start_read(Box::new(move |bytes| drop(sender.send(convert(bytes)))));
-        async {
-            started?.await?;
-            Ok(receiver.await.expect("a read that succeeds calls its sink"))
-        }
-    }
-
-    fn start_read(&self, sink: crate::backend::Sink) -> Result<futures_util::future::BoxFuture<'static, Result<()>>> {
-        if self.is_empty() {
-            sink(&[]);
-            return Ok(Box::pin(async { Ok(()) }));
-        }
-        let dtype = self.dtype();
-        let copies_directly =
-            self.layout.is_dense() && (self.layout.offset as u64 * dtype.bits() as u64).is_multiple_of(32);
-        let dense = if copies_directly { self.clone() } else { self.contiguous()? };
-        graph::evaluate("read", self.device(), &[&dense.node])?;
-        let value = dense.node.value().expect("an evaluated node that is held has a value");
-        self.device().counters().readbacks.add(1);
-        Ok(self.device().backend().read(value, dtype.bytes(dense.layout.offset), dtype.bytes(self.len()), sink))
-    }
-
-    /// The tensor on `device`, copied through the host unless it is there already.
-    pub fn transfer(&self, device: &Device) -> impl Future<Output = Result<Tensor>> + Send + use<> {
-        let (source, device) = (self.clone(), device.clone());
-        let bytes = (source.device() != &device).then(|| source.read_bytes());
-        async move {
-            match bytes {
-                Some(bytes) => device.from_bytes(&bytes.await?, source.shape(), source.dtype()),
-                None => Ok(source),
-            }
-        }
+    /// A node of a dtype that backends know, through a layout.
+    pub(crate) fn new(node: Arc<Node>, layout: Layout) -> Tensor {
+        Tensor { dtype: node.dtype, node, layout, dictionary: None }
     }
 
     /// Adds a primitive to the graph. An empty result never gets there, so no backend meets one.
     pub(crate) fn primitive(device: &Device, op: Op, inputs: Inputs, shape: &[usize], dtype: DType) -> Result<Tensor> {
-        let layout = Layout::dense(shape);
         if shape.contains(&0) {
-            return Ok(Tensor { node: Node::scalar(device, dtype, 0), layout: Layout::constant(shape) });
+            return Ok(Tensor {
+                dtype,
+                ..Tensor::new(Node::scalar(device, dtype.cells().0, 0), Layout::constant(shape))
+            });
         }
-        let tensor = Tensor { node: Node::pending(device, dtype, layout.len(), op, inputs), layout };
+        if dtype.has_cells() {
+            return cells::primitive(device, op, inputs, shape, dtype);
+        }
+        let layout = Layout::dense(shape);
+        let tensor = Tensor::new(Node::pending(device, dtype, layout.len(), op, inputs), layout);
         if !tensor.node.traced && tensor.node.depth() >= MAX_PENDING_DEPTH {
             tensor.eval()?;
         }
@@ -148,12 +96,12 @@ impl Tensor {
 
     /// The same node through another layout.
     pub(crate) fn view(&self, layout: Layout) -> Tensor {
-        Tensor { node: Arc::clone(&self.node), layout }
+        Tensor { node: Arc::clone(&self.node), layout, dtype: self.dtype, dictionary: self.dictionary.clone() }
     }
 
     /// Whether the tensor is its node, element for element.
     pub(crate) fn is_whole(&self) -> bool {
-        self.layout.is_dense() && self.len() == self.node.len
+        self.layout.is_dense() && self.len() * self.dtype.cells().1 == self.node.len
     }
 }
 
@@ -161,6 +109,11 @@ impl Tensor {
 pub(crate) fn check_shape(op: &'static str, shape: &[usize]) -> Result<()> {
     let rank = shape.len();
     ensure!(rank <= MAX_RANK, Limit, op, "the shape {shape:?} has {rank} axes; the limit is {MAX_RANK}");
+    check_len(op, shape)
+}
+
+/// The part of [`check_shape`] that holds inside ops too, where a shape may have more axes.
+pub(crate) fn check_len(op: &'static str, shape: &[usize]) -> Result<()> {
     // Sizes of 0 are passed over, so that the other axes of an empty tensor cannot overflow either.
     let len = shape.iter().try_fold(1usize, |len, &size| len.checked_mul(size.max(1)));
     ensure!(

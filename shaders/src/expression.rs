@@ -1,6 +1,6 @@
 //! The scalar expressions that are fused into a kernel.
 
-use crate::{Param, Type};
+use crate::{Codec, Param, Type};
 
 /// A function that a template calls with coordinates, to get or store the quad that starts there.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -64,8 +64,12 @@ pub struct Value {
 pub enum Instruction {
     /// The quad that the template has computed.
     Argument,
-    /// A number whose bits are a param.
-    Scalar(Param),
+    /// A number whose bits are a param, or for a wide type two.
+    Scalar(Vec<Param>),
+    /// The code of a value.
+    Encode(Codec, usize),
+    /// The value of a code.
+    Decode(Codec, usize),
     /// An address itself, as an `i32`.
     Position(Address),
     /// An element of the input with this index.
@@ -92,7 +96,8 @@ pub struct Address {
     pub offset: Param,
     /// Each coordinate as a mixed-radix number, from its least significant digit.
     pub coordinates: Vec<Vec<Digit>>,
-    /// An `i32` value, and a stride to multiply it by, that move the position.
+    /// An `i32` value, and a stride to multiply it by, that move the position. A store skips the
+    /// lanes where the value is negative.
     pub shift: Option<(usize, Param)>,
     /// How the positions of a quad's lanes are related.
     pub lanes: Lanes,
@@ -123,6 +128,7 @@ impl Instruction {
     pub(crate) fn operands(&self) -> Vec<usize> {
         match self {
             Self::Call { args, .. } => args.clone(),
+            Self::Encode(_, value) | Self::Decode(_, value) => vec![*value],
             Self::Position(address) | Self::Load(_, address) => address.shift.iter().map(|&(value, _)| value).collect(),
             Self::Argument | Self::Scalar(_) | Self::Reduce(..) => Vec::new(),
         }

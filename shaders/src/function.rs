@@ -104,7 +104,16 @@ impl Writer<'_> {
         match &value.instruction {
             _ if self.held[index] => format!("{name}_held_{index}[chunk]"),
             Instruction::Argument => "computed".to_owned(),
-            Instruction::Scalar(param) => format!("{}_decode({param})", value.ty),
+            Instruction::Scalar(words) => match words[..] {
+                [low, high] => format!("vec2u({low}, {high})"),
+                _ => format!("{}_decode({})", value.ty, words[0]),
+            },
+            Instruction::Encode(codec, arg) => {
+                lanes(&|lane| format!("{}_encode({})", codec.name, self.lane(*arg, lane)))
+            }
+            Instruction::Decode(codec, arg) => {
+                lanes(&|lane| format!("{}_decode({})", codec.name, self.lane(*arg, lane)))
+            }
             Instruction::Position(address) => lanes(&|lane| format!("i32({})", self.at(index, address, lane))),
             Instruction::Load(input, address) if address.lanes == Lanes::Packed => {
                 format!("read_quad_{input}({})", self.at(index, address, 0))
@@ -158,16 +167,22 @@ impl Writer<'_> {
         emit!(text, "fn {name}({}, count: u32{argument}) {{", self.coordinates(|c| format!("c{c}: u32")));
         let targets: Vec<usize> = address.shift.iter().map(|&(value, _)| value).chain([*result]).collect();
         self.body(text, &targets);
+        let is_wanted = |lane: u32| {
+            let has_place = address.shift.map(|(value, _)| format!(" && {} >= 0", self.lane(value, lane)));
+            format!("count > {lane}u{}", has_place.unwrap_or_default())
+        };
         if address.lanes == Lanes::Packed {
-            emit!(text, "    write_quad({}, {});", self.at("out", address, 0), self.quad(*result));
+            emit!(
+                text,
+                "    if {} {{ write_quad({}, {}); }}",
+                is_wanted(0),
+                self.at("out", address, 0),
+                self.quad(*result)
+            );
         } else {
             for lane in 0..4 {
-                emit!(
-                    text,
-                    "    if count > {lane}u {{ write_one({}, {}); }}",
-                    self.at("out", address, lane),
-                    self.lane(*result, lane)
-                );
+                let (at, value) = (self.at("out", address, lane), self.lane(*result, lane));
+                emit!(text, "    if {} {{ write_one({at}, {value}); }}", is_wanted(lane));
             }
         }
         emit!(text, "}}\n");
@@ -194,7 +209,7 @@ impl Writer<'_> {
         }
         for (index, combine, terms) in reductions(self.function) {
             let (ty, team, total) = (values[index].ty, format!("{name}_team_{index}"), format!("total_{index}"));
-            emit!(text, "var<private> {name}_reduced_{index}: {ty};\n");
+            emit!(text, "var<private> {name}_reduced_{index}: {};\n", ty.one());
             Team { name, ty, combine, threads, spacing: 1 }.write(text, &team, subgroup);
             self.operand(text, &format!("{name}_terms_{index}"), terms, combine);
 

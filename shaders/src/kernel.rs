@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Function, Instruction, Role, Team, Template, buffers, emit, function, link, preprocess};
+use crate::{
+    Codec, Function, Instruction, Role, Team, Template, Type, Value, buffers, emit, function, link, preprocess,
+};
 
 /// The slots of a kernel's one bind group.
 pub mod binding {
@@ -16,62 +18,6 @@ pub mod binding {
     pub const STATUS: u32 = 2;
     /// The first input; the others follow. An input that is in place leaves its slot empty.
     pub const INPUTS: u32 = 3;
-}
-
-/// A type that values are computed in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    /// `bool`.
-    Bool,
-    /// `i32`.
-    I32,
-    /// `u32`.
-    U32,
-    /// `f32`.
-    F32,
-    /// `f16`, which is only ever moved to matrix units.
-    F16,
-}
-
-impl Type {
-    /// The name in WGSL, which also prefixes the type's library functions.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Bool => "bool",
-            Self::I32 => "i32",
-            Self::U32 => "u32",
-            Self::F32 => "f32",
-            Self::F16 => "f16",
-        }
-    }
-
-    /// The type of four values.
-    pub(crate) fn quad(self) -> String {
-        format!("vec4<{self}>")
-    }
-
-    /// Builds a quad from the expression for each lane.
-    pub(crate) fn quad_of(self, lane: impl Fn(u32) -> String) -> String {
-        format!("{}({})", self.quad(), [0, 1, 2, 3].map(lane).join(", "))
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-/// How elements lie in a buffer. The library has `{name}_decode` and `{name}_encode` to convert
-/// between a code, in the low bits of a word, and the compute type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Codec {
-    /// The prefix of the library functions.
-    pub name: &'static str,
-    /// The width of a code. Codes are packed from the low bits of each word.
-    pub bits: u32,
-    /// What a code decodes to.
-    pub compute: Type,
 }
 
 /// A buffer that a kernel reads.
@@ -143,8 +89,11 @@ pub struct Kernel {
 impl Kernel {
     /// Whether the kernel binds [`binding::STATUS`].
     pub fn checks_indices(&self) -> bool {
-        let mut values = self.functions.iter().flat_map(|function| &function.values);
-        values.any(|value| matches!(value.instruction, Instruction::Call { checks: true, .. }))
+        self.values().any(|value| matches!(value.instruction, Instruction::Call { checks: true, .. }))
+    }
+
+    fn values(&self) -> impl Iterator<Item = &Value> {
+        self.functions.iter().flat_map(|function| &function.values)
     }
 
     /// The shader's source. Its entry point is `main`.
@@ -159,7 +108,7 @@ impl Kernel {
                 Constant::Flag(value) => emit!(text, "const {name} = {value};"),
             }
         }
-        emit!(text, "alias Element = {};", self.element);
+        emit!(text, "alias Element = {};", self.element.one());
         emit!(text, "alias Quad = {};\n", self.element.quad());
         emit!(text, "struct Params {{");
         self.params.iter().for_each(|param| emit!(text, "    {}: u32,", param.field()));
@@ -171,6 +120,12 @@ impl Kernel {
         });
         buffers::output(&mut text, self.output, store.expect("a kernel stores its result"));
         self.inputs.iter().enumerate().for_each(|(index, &input)| buffers::input(&mut text, index, input));
+        let converted = self.values().filter_map(|value| match value.instruction {
+            Instruction::Encode(codec, _) | Instruction::Decode(codec, _) => Some(codec),
+            _ => None,
+        });
+        let codecs = self.inputs.iter().map(|input| input.codec).chain([self.output]).chain(converted);
+        codecs.for_each(|codec| codec.write(&mut text));
         self.teams.iter().for_each(|team| team.write(&mut text, team.name, self.subgroup));
         self.functions.iter().for_each(|function| function::write(&mut text, function, self.subgroup));
 

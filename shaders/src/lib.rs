@@ -13,6 +13,7 @@
 //! This crate knows nothing of wgpu or tensors.
 
 mod buffers;
+mod codec;
 mod expression;
 mod function;
 mod kernel;
@@ -21,8 +22,9 @@ mod preprocess;
 mod team;
 mod template;
 
+pub use codec::{Codec, FloatFormat, Format, Specials, Type};
 pub use expression::{Address, Digit, Function, Instruction, Lanes, Role, RowTeam, Value};
-pub use kernel::{Codec, Constant, Input, Kernel, Param, Type, binding};
+pub use kernel::{Constant, Input, Kernel, Param, binding};
 pub use team::Team;
 pub use template::Template;
 

@@ -32,15 +32,18 @@ const BITS_PER_ROUND: u32 = 4;
 impl Team {
     pub(crate) fn write(&self, text: &mut String, name: &str, subgroup: u32) {
         let (ty, quad, combine) = (self.ty, self.ty.quad(), format!("{}_{}", self.ty, self.combine));
-        emit!(text, "fn {name}_identity() -> {ty} {{\n    return {combine}_identity();\n}}\n");
+        let one = ty.one();
+        // A quad of a wide type is an array, which cannot be shuffled.
+        let subgroup = if ty.is_wide() { 1 } else { subgroup };
+        emit!(text, "fn {name}_identity() -> {one} {{\n    return {combine}_identity();\n}}\n");
         let lanes = ty.quad_of(|lane| format!("{combine}(a[{lane}], b[{lane}])"));
         emit!(text, "fn {name}_combine(a: {quad}, b: {quad}) -> {quad} {{\n    return {lanes};\n}}\n");
         let folded = format!("{combine}({combine}(quad[0], quad[1]), {combine}(quad[2], quad[3]))");
         emit!(
             text,
-            "fn {name}_fold(quad: {quad}, thread: u32) -> {ty} {{\n    return {name}_one({folded}, thread);\n}}\n"
+            "fn {name}_fold(quad: {quad}, thread: u32) -> {one} {{\n    return {name}_one({folded}, thread);\n}}\n"
         );
-        self.across(text, &format!("{name}_one"), ty.name(), &combine, subgroup);
+        self.across(text, &format!("{name}_one"), one, &combine, subgroup);
         self.across(text, &format!("{name}_quad"), &quad, &format!("{name}_combine"), subgroup);
     }
 
@@ -50,7 +53,7 @@ impl Team {
         let (low, high) = (self.spacing.ilog2(), (self.spacing * self.threads).ilog2());
         let shuffled = subgroup.ilog2().clamp(low, high);
         // Teams of one type share this array; the linker drops the repeats.
-        let exchange = format!("exchange_{}", ty.replace(['<', '>'], ""));
+        let exchange = format!("exchange_{}", ty.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
         emit!(text, "var<workgroup> {exchange}: array<{ty}, THREADS>;\n");
         emit!(text, "fn {name}(value: {ty}, thread: u32) -> {ty} {{\n    var total = value;");
         for bit in low..shuffled {

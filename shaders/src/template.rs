@@ -39,10 +39,14 @@ templates! {
     Matmul = "matmul",
     /// A float16 matrix product on matrix units.
     MatmulUnits = "matmul_units",
+    /// A matrix product of 64-bit numbers.
+    MatmulWide = "matmul_wide",
     /// Vectors times a matrix whose columns are contiguous.
     Matvec = "matvec",
     /// Vectors times a matrix whose rows are contiguous.
     Vecmat = "vecmat",
+    /// One pass of a merge sort.
+    Merge = "merge",
     /// Attention for many queries.
     Attention = "attention",
     /// Attention for a few queries.

@@ -1,175 +1,74 @@
 //! The scalar functions, each as a loop over a block of one compute type. Bools are bytes.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use libm::Libm;
 
-use super::codec;
+use super::{
+    codec::{self, convert},
+    number::Number,
+};
 use crate::{DType, Result, error::index_error, graph::Func};
-
-/// Arithmetic as the engine defines it on one compute type.
-pub(super) trait Number: Pod + PartialOrd + Send + Sync {
-    const ZERO: Self;
-    const ONE: Self;
-    const LEAST: Self;
-    const GREATEST: Self;
-
-    fn add(self, other: Self) -> Self;
-    fn sub(self, other: Self) -> Self;
-    fn mul(self, other: Self) -> Self;
-    fn div(self, other: Self) -> Self;
-    fn pow(self, exponent: Self) -> Self;
-    fn neg(self) -> Self;
-    fn abs(self) -> Self;
-    fn max(self, other: Self) -> Self;
-    fn min(self, other: Self) -> Self;
-}
-
-impl Number for f32 {
-    const ZERO: Self = 0.0;
-    const ONE: Self = 1.0;
-    const LEAST: Self = Self::NEG_INFINITY;
-    const GREATEST: Self = Self::INFINITY;
-
-    fn add(self, other: Self) -> Self {
-        self + other
-    }
-    fn sub(self, other: Self) -> Self {
-        self - other
-    }
-    fn mul(self, other: Self) -> Self {
-        self * other
-    }
-    fn div(self, other: Self) -> Self {
-        self / other
-    }
-    fn pow(self, exponent: Self) -> Self {
-        libm::powf(self, exponent)
-    }
-    fn neg(self) -> Self {
-        -self
-    }
-    fn abs(self) -> Self {
-        Self::abs(self)
-    }
-    fn max(self, other: Self) -> Self {
-        if self.is_nan() | (self.total_cmp(&other).is_gt() & !other.is_nan()) { self } else { other }
-    }
-    fn min(self, other: Self) -> Self {
-        if self.is_nan() | (self.total_cmp(&other).is_lt() & !other.is_nan()) { self } else { other }
-    }
-}
-
-macro_rules! integers {
-    ($($type:ty),*) => {$(
-        impl Number for $type {
-            const ZERO: Self = 0;
-            const ONE: Self = 1;
-            const LEAST: Self = Self::MIN;
-            const GREATEST: Self = Self::MAX;
-
-            fn add(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-            fn sub(self, other: Self) -> Self {
-                self.wrapping_sub(other)
-            }
-            fn mul(self, other: Self) -> Self {
-                self.wrapping_mul(other)
-            }
-            fn div(self, other: Self) -> Self {
-                if other == 0 { 0 } else { self.wrapping_div(other) }
-            }
-            fn pow(self, exponent: Self) -> Self {
-                match u32::try_from(i64::from(exponent)) {
-                    Ok(exponent) => self.wrapping_pow(exponent),
-                    Err(_) => Number::div(1, self).wrapping_pow(2 - (exponent as u32 & 1)),
-                }
-            }
-            fn neg(self) -> Self {
-                self.wrapping_neg()
-            }
-            fn abs(self) -> Self {
-                if self < Self::ZERO { self.wrapping_neg() } else { self }
-            }
-            fn max(self, other: Self) -> Self {
-                Ord::max(self, other)
-            }
-            fn min(self, other: Self) -> Self {
-                Ord::min(self, other)
-            }
-        }
-    )*};
-}
-integers!(i32, u32);
-
-/// Calls `$function::<T>` with the Rust type of a numeric compute type.
-macro_rules! by_number {
-    ($dtype:expr, $function:ident($($argument:expr),*)) => {
-        match $dtype {
-            $crate::DType::F32 => $function::<f32>($($argument),*),
-            $crate::DType::I32 => $function::<i32>($($argument),*),
-            $crate::DType::U32 => $function::<u32>($($argument),*),
-            other => unreachable!("{other} is not a numeric compute type"),
-        }
-    };
-}
-pub(super) use by_number;
-
-/// Applies `func` to `inputs` of the compute type `operands`, for a node of `dtype`.
-pub(super) fn apply(func: Func, operands: DType, dtype: DType, inputs: &[&[u8]], out: &mut [u8]) {
-    match (func, operands) {
-        (Func::Cast, _) => cast(operands, dtype, inputs, out),
-        (_, DType::Bool) => logic(func, inputs, out),
-        (Func::Floor | Func::Ceil | Func::Round | Func::Trunc, _) => rounding(func, inputs, out),
-        (
-            Func::Sqrt
-            | Func::Exp
-            | Func::Expm1
-            | Func::Ln
-            | Func::Log1p
-            | Func::Sin
-            | Func::Cos
-            | Func::Tanh
-            | Func::Erf,
-            _,
-        ) => {
-            math(func, inputs, out);
-        }
-        _ => by_number!(operands, arithmetic(func, inputs, out)),
-    }
-}
-
-fn unary<T: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T) -> R) {
-    cast_slice_mut(out).iter_mut().zip(cast_slice(inputs[0])).for_each(|(out, &x)| *out = function(x));
-}
 
 fn binary<T: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T, T) -> R) {
     let pairs = cast_slice(inputs[0]).iter().zip(cast_slice(inputs[1]));
     cast_slice_mut(out).iter_mut().zip(pairs).for_each(|(out, (&a, &b))| *out = function(a, b));
 }
 
-/// The functions that every compute type has.
-fn common<T: Pod + PartialOrd>(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
-    match func {
-        Func::Eq => binary(inputs, out, |a: T, b| u8::from(a == b)),
-        Func::Ne => binary(inputs, out, |a: T, b| u8::from(a != b)),
-        Func::Lt => binary(inputs, out, |a: T, b| u8::from(a < b)),
-        Func::Le => binary(inputs, out, |a: T, b| u8::from(a <= b)),
-        Func::Select => {
-            let choices = inputs[0].iter().zip(cast_slice::<_, T>(inputs[1]).iter().zip(cast_slice(inputs[2])));
-            let outputs = cast_slice_mut(out).iter_mut().zip(choices);
-            outputs.for_each(|(out, (&condition, (&a, &b)))| *out = if condition != 0 { a } else { b });
-        }
-        _ => unreachable!("{func:?} is not defined on this type"),
+/// Applies `func` to `inputs` of the compute type `operands`, for a node of `dtype`.
+pub(super) fn apply(func: Func, operands: DType, dtype: DType, inputs: &[&[u8]], out: &mut [u8]) {
+    macro_rules! float {
+        ($type:ty) => {{
+            // These take long enough that one loop, through a pointer, serves them all.
+            let function: fn($type) -> $type = match func {
+                Func::Sqrt => return convert(inputs[0], out, <$type>::sqrt),
+                Func::Atan2 => return binary(inputs, out, Libm::<$type>::atan2),
+                Func::Floor => <$type>::floor,
+                Func::Ceil => <$type>::ceil,
+                Func::Round => <$type>::round_ties_even,
+                Func::Trunc => <$type>::trunc,
+                Func::Exp => Libm::<$type>::exp,
+                Func::Exp2 => Libm::<$type>::exp2,
+                Func::Expm1 => Libm::<$type>::expm1,
+                Func::Ln => Libm::<$type>::log,
+                Func::Log2 => Libm::<$type>::log2,
+                Func::Log10 => Libm::<$type>::log10,
+                Func::Log1p => Libm::<$type>::log1p,
+                Func::Sin => Libm::<$type>::sin,
+                Func::Cos => Libm::<$type>::cos,
+                Func::Tan => Libm::<$type>::tan,
+                Func::Tanh => Libm::<$type>::tanh,
+                Func::Erf => Libm::<$type>::erf,
+                _ => return arithmetic::<$type>(func, inputs, out),
+            };
+            convert(inputs[0], out, function)
+        }};
     }
-}
-
-fn logic(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
-    match func {
-        Func::And => binary(inputs, out, |a: u8, b| a & b),
-        Func::Or => binary(inputs, out, |a: u8, b| a | b),
-        Func::Xor => binary(inputs, out, |a: u8, b| a ^ b),
-        Func::Not => unary(inputs, out, |x: u8| x ^ 1),
-        _ => common::<u8>(func, inputs, out),
+    macro_rules! integer {
+        ($type:ty) => {{
+            let count = |count: $type| u32::try_from(i128::from(count)).unwrap_or(u32::MAX);
+            let size = |x: $type| i128::from(x).unsigned_abs() as u64;
+            match func {
+                Func::Shl => binary(inputs, out, |a: $type, b| a.unbounded_shl(count(b))),
+                Func::Shr => binary(inputs, out, |a: $type, b| a.unbounded_shr(count(b))),
+                Func::Gcd => binary(inputs, out, |a: $type, b| gcd(size(a), size(b)) as $type),
+                Func::Not => convert(inputs[0], out, |byte: u8| !byte),
+                _ => arithmetic::<$type>(func, inputs, out),
+            }
+        }};
+    }
+    match (func, operands) {
+        (Func::Cast, _) => cast(operands, dtype, inputs[0], out),
+        (Func::And, _) => binary(inputs, out, |a: u8, b| a & b),
+        (Func::Or, _) => binary(inputs, out, |a: u8, b| a | b),
+        (Func::Xor, _) => binary(inputs, out, |a: u8, b| a ^ b),
+        (Func::Not, DType::Bool) => convert(inputs[0], out, |x: u8| x ^ 1),
+        (_, DType::Bool) => compare::<u8>(func, inputs, out),
+        (_, DType::I32) => integer!(i32),
+        (_, DType::U32) => integer!(u32),
+        (_, DType::I64) => integer!(i64),
+        (_, DType::U64) => integer!(u64),
+        (_, DType::F32) => float!(f32),
+        _ => float!(f64),
     }
 }
 
@@ -179,57 +78,67 @@ fn arithmetic<T: Number>(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
         Func::Sub => binary(inputs, out, T::sub),
         Func::Mul => binary(inputs, out, T::mul),
         Func::Div => binary(inputs, out, T::div),
+        Func::Rem => binary(inputs, out, T::rem),
         Func::Pow => binary(inputs, out, T::pow),
         Func::Max => binary(inputs, out, T::max),
         Func::Min => binary(inputs, out, T::min),
-        Func::Neg => unary(inputs, out, T::neg),
-        Func::Abs => unary(inputs, out, T::abs),
-        _ => common::<T>(func, inputs, out),
+        Func::Neg => convert(inputs[0], out, T::neg),
+        Func::Abs => convert(inputs[0], out, T::abs),
+        _ => compare::<T>(func, inputs, out),
     }
 }
 
-fn rounding(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
+fn compare<T: Pod + PartialOrd>(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
     match func {
-        Func::Floor => unary(inputs, out, f32::floor),
-        Func::Ceil => unary(inputs, out, f32::ceil),
-        Func::Round => unary(inputs, out, f32::round_ties_even),
-        _ => unary(inputs, out, f32::trunc),
+        Func::Eq => binary(inputs, out, |a: T, b| u8::from(a == b)),
+        Func::Ne => binary(inputs, out, |a: T, b| u8::from(a != b)),
+        Func::Lt => binary(inputs, out, |a: T, b| u8::from(a < b)),
+        Func::Le => binary(inputs, out, |a: T, b| u8::from(a <= b)),
+        _ => unreachable!("{func:?} is not defined on this type"),
     }
 }
 
-fn math(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
-    match func {
-        Func::Sqrt => unary(inputs, out, f32::sqrt),
-        Func::Exp => unary(inputs, out, libm::expf),
-        Func::Expm1 => unary(inputs, out, libm::expm1f),
-        Func::Ln => unary(inputs, out, libm::logf),
-        Func::Log1p => unary(inputs, out, libm::log1pf),
-        Func::Sin => unary(inputs, out, libm::sinf),
-        Func::Cos => unary(inputs, out, libm::cosf),
-        Func::Tanh => unary(inputs, out, libm::tanhf),
-        _ => unary(inputs, out, libm::erff),
+fn gcd(mut a: u64, mut b: u64) -> u64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
     }
+    a
+}
+
+/// [`Func::Select`], on stored elements of the width of `T`.
+pub(super) fn select<T: Pod>(inputs: &[&[u8]], out: &mut [u8]) {
+    let choices = inputs[0].iter().zip(cast_slice::<_, T>(inputs[1]).iter().zip(cast_slice(inputs[2])));
+    cast_slice_mut(out)
+        .iter_mut()
+        .zip(choices)
+        .for_each(|(out, (&condition, (&a, &b)))| *out = if condition != 0 { a } else { b });
 }
 
 /// Converts from the compute type `from` to the compute type of `to`.
-fn cast(from: DType, to: DType, inputs: &[&[u8]], out: &mut [u8]) {
-    macro_rules! convert {
-        ($type:ty) => {
-            match to {
-                DType::Bool => unary(inputs, out, |x: $type| u8::from(x != 0 as $type)),
-                DType::I32 => unary(inputs, out, |x: $type| x as i32),
-                DType::U32 => unary(inputs, out, |x: $type| x as u32),
-                DType::F32 => unary(inputs, out, |x: $type| x as f32),
-                DType::F16 | DType::BF16 => unary(inputs, out, |x: $type| codec::round_to_odd(x.into())),
+fn cast(from: DType, to: DType, input: &[u8], out: &mut [u8]) {
+    macro_rules! from {
+        ($type:ty, $to_odd:expr) => {
+            match to.compute() {
+                DType::Bool => convert(input, out, |x: $type| u8::from(x != 0 as $type)),
+                DType::I32 => convert(input, out, |x: $type| x as i32),
+                DType::U32 => convert(input, out, |x: $type| x as u32),
+                DType::I64 => convert(input, out, |x: $type| x as i64),
+                DType::U64 => convert(input, out, |x: $type| x as u64),
+                DType::F64 => convert(input, out, |x: $type| x as f64),
+                _ if to == DType::F32 => convert(input, out, |x: $type| x as f32),
+                _ => convert(input, out, |x: $type| codec::round_to_odd($to_odd(x.into()))),
             }
         };
     }
     match from {
-        _ if from == to.compute() => out.copy_from_slice(inputs[0]),
-        DType::Bool => convert!(u8),
-        DType::I32 => convert!(i32),
-        DType::U32 => convert!(u32),
-        _ => convert!(f32),
+        _ if from == to.compute() => out.copy_from_slice(input),
+        DType::Bool => from!(u8, codec::integer_to_odd),
+        DType::I32 => from!(i32, codec::integer_to_odd),
+        DType::U32 => from!(u32, codec::integer_to_odd),
+        DType::I64 => from!(i64, codec::integer_to_odd),
+        DType::U64 => from!(u64, codec::integer_to_odd),
+        DType::F32 => from!(f32, std::convert::identity),
+        _ => from!(f64, std::convert::identity),
     }
 }
 

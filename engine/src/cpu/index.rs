@@ -1,47 +1,117 @@
-//! Gathers and updates, which move stored elements without decoding them.
+//! Gathers, windows and updates, which move stored elements without decoding them.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{
     map::{BLOCK, TASK},
+    number::{Number, by_number},
     parallel,
     source::{Scratch, Source, by_width},
 };
-use crate::layout::{Layout, Run};
+use crate::{
+    graph::{Reducer, WindowAxis},
+    layout::{Layout, Run},
+};
+
+fn addresses(layout: &Layout, start: usize, len: usize) -> impl Iterator<Item = usize> {
+    layout.runs(start, len).flat_map(Run::addresses)
+}
 
 pub(super) fn gather(source: Source<'_>, index: Source<'_>, stride: isize, out: &mut [u8]) {
     fn typed<T: Pod + Send + Sync>(source: Source<'_>, index: Source<'_>, stride: isize, out: &mut [u8]) {
         let elements = cast_slice::<_, T>(source.bytes);
         parallel::chunks(cast_slice_mut::<_, T>(out), TASK, |start, task| {
             let mut scratch = Scratch::default();
-            let indices = index.block::<i32>(start, task.len(), &mut scratch);
-            let addresses = source.layout.runs(start, task.len()).flat_map(Run::addresses);
-            for ((out, address), &index) in task.iter_mut().zip(addresses).zip(indices) {
-                *out = elements[address.wrapping_add_signed(index as isize * stride)];
-            }
+            let mut outputs = index.block::<i32>(start, task.len(), &mut scratch).iter().zip(&mut *task);
+            addresses(source.layout, start, outputs.len()).for_each(|address| {
+                if let Some((&index, out)) = outputs.next() {
+                    *out = elements[address.wrapping_add_signed(index as isize * stride)];
+                }
+            });
         });
     }
     by_width!(source.dtype, typed(source, index, stride, out));
 }
 
-/// Writes `value` to `region` of `target`, moved by `start * stride`.
-pub(super) fn update(value: Source<'_>, start: Option<Source<'_>>, region: &Layout, stride: isize, target: &mut [u8]) {
-    fn typed<T: Pod>(value: Source<'_>, region: &Layout, target: &mut [u8]) {
-        let (target, mut buffer) = (cast_slice_mut::<_, T>(target), Vec::new());
-        for start in (0..region.len()).step_by(BLOCK) {
-            let len = BLOCK.min(region.len() - start);
-            let mut rest = cast_slice::<_, T>(value.stored(start, len, &mut buffer));
-            for run in region.runs(start, len) {
-                let part;
-                (part, rest) = rest.split_at(run.len);
-                match run.stride {
-                    1 => target[run.address..][..run.len].copy_from_slice(part),
-                    _ => run.addresses().zip(part).for_each(|(address, &element)| target[address] = element),
+pub(super) fn window(source: Source<'_>, fill: Source<'_>, axes: &[WindowAxis], out: &mut [u8]) {
+    fn typed<T: Pod + Send + Sync>(source: Source<'_>, fill: Source<'_>, axes: &[WindowAxis], out: &mut [u8]) {
+        let elements = cast_slice::<_, T>(source.bytes);
+        parallel::chunks(cast_slice_mut::<_, T>(out), 4 * BLOCK, |start, task| {
+            let mut places = Vec::with_capacity(task.len());
+            addresses(source.layout, start, task.len()).for_each(|address| places.push(Some(address)));
+            for axis in axes {
+                let mut places = places.iter_mut();
+                addresses(&axis.coordinate, start, task.len()).for_each(|coordinate| {
+                    if let Some(place) = places.next() {
+                        *place = place
+                            .zip(position(axis, coordinate))
+                            .map(|(address, at)| address.wrapping_add_signed(at * axis.stride));
+                    }
+                });
+            }
+            fill.copy(start, cast_slice_mut(task));
+            task.iter_mut().zip(places).for_each(|(out, place)| *out = place.map_or(*out, |address| elements[address]));
+        });
+    }
+    by_width!(source.dtype, typed(source, fill, axes, out));
+}
+
+/// The source's position on a window's axis, unless the coordinate is in the padding or a gap.
+fn position(axis: &WindowAxis, coordinate: usize) -> Option<isize> {
+    let mut position = coordinate.checked_add_signed(-axis.padding)?;
+    if axis.dilation > 1 {
+        position = position.is_multiple_of(axis.dilation).then_some(position / axis.dilation)?;
+    }
+    (position < axis.size).then_some(position as isize)
+}
+
+/// Where an update or scatter writes.
+#[derive(Clone, Copy)]
+pub(super) struct Places<'a> {
+    pub region: &'a Layout,
+    pub index: Option<Source<'a>>,
+    pub stride: isize,
+}
+
+/// Writes `value` to its places in order, combined with what is there if a `reducer` is given.
+pub(super) fn update(value: Source<'_>, places: Places<'_>, reducer: Option<Reducer>, target: &mut [u8]) {
+    fn replacing<T: Pod>(value: Source<'_>, places: Places<'_>, target: &mut [u8]) {
+        write::<T>(value, places, target, |_, new| new);
+    }
+    fn combining<T: Number>(value: Source<'_>, places: Places<'_>, reducer: Reducer, target: &mut [u8]) {
+        write::<T>(value, places, target, |old, new| old.combine(reducer, new));
+    }
+    match reducer {
+        None => by_width!(value.dtype, replacing(value, places, target)),
+        Some(reducer) => by_number!(value.dtype, combining(value, places, reducer, target)),
+    }
+}
+
+fn write<T: Pod>(
+    value: Source<'_>,
+    Places { region, index, stride }: Places<'_>,
+    target: &mut [u8],
+    merge: impl Fn(T, T) -> T,
+) {
+    let (target, mut buffer, mut scratch) = (cast_slice_mut::<_, T>(target), Scratch::default(), Scratch::default());
+    for start in (0..region.len()).step_by(BLOCK) {
+        let len = BLOCK.min(region.len() - start);
+        let values = cast_slice::<_, T>(value.stored(start, len, &mut buffer));
+        let indices = index.map_or(&[0; BLOCK][..], |index| index.block::<i32>(start, len, &mut scratch));
+        let mut done = 0;
+        for run in region.runs(start, len) {
+            let (values, indices) = (&values[done..][..run.len], &indices[done..][..run.len]);
+            if run.stride == 1 && index.is_none() {
+                target[run.address..].iter_mut().zip(values).for_each(|(old, &new)| *old = merge(*old, new));
+            } else {
+                for ((address, &new), &index) in
+                    run.addresses().zip(values).zip(indices).filter(|(_, index)| **index >= 0)
+                {
+                    let old = &mut target[address.wrapping_add_signed(index as isize * stride)];
+                    *old = merge(*old, new);
                 }
             }
+            done += run.len;
         }
     }
-    let start = start.map_or(0, |start| start.block::<i32>(0, 1, &mut Scratch::default())[0]);
-    let region = Layout { offset: region.offset.wrapping_add_signed(start as isize * stride), ..region.clone() };
-    by_width!(value.dtype, typed(value, &region, target));
 }

@@ -1,15 +1,15 @@
 //! Matrix products, tile by tile. Each task decodes panels of the operands and multiplies those.
 
-use std::{ops::Range, sync::Mutex};
+use std::{any::TypeId, ops::Range, sync::Mutex};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{
-    func::{Number, by_number},
+    number::{Number, by_number},
     parallel,
     source::{Scratch, Source},
 };
-use crate::{DType, graph::MatmulShape, layout::Layout, memory::lock};
+use crate::{graph::MatmulShape, layout::Layout, memory::lock};
 
 /// The most rows and columns of the result that one task computes, and the depth of a panel.
 const TILE: usize = 512;
@@ -164,30 +164,48 @@ fn multiply_tile<T: Number>(
         let a_strides = lhs.panel(index, [rows.clone(), depth.clone()], a);
         let b_strides = rhs.panel(index, [depth.clone(), columns.clone()], b);
         let sizes = [rows.len(), depth.len(), columns.len()];
-        if lhs.source.dtype.compute() == DType::F32 {
-            sgemm(sizes, (cast_slice(a), a_strides), (cast_slice(b), b_strides), cast_slice_mut(sums));
-            continue;
-        }
-        for (row, sums) in sums.chunks_mut(columns.len()).enumerate() {
-            for step in 0..depth.len() {
-                let factor = a[row * a_strides[0] + step * a_strides[1]];
-                let values = b[step * b_strides[0]..].iter().step_by(b_strides[1]);
-                sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.add(factor.mul(value)));
-            }
+        let (a, b) = ((&a[..], a_strides), (&b[..], b_strides));
+        match TypeId::of::<T>() {
+            id if id == TypeId::of::<f32>() => gemm(matrixmultiply::sgemm, sizes, a, b, sums),
+            // In a browser, the download is not worth it.
+            #[cfg(not(target_family = "wasm"))]
+            id if id == TypeId::of::<f64>() => gemm(matrixmultiply::dgemm, sizes, a, b, sums),
+            _ => multiply_plainly(sizes, a, b, sums),
         }
     }
 }
 
+/// A matrix, with the strides of its rows and columns.
+type Panel<'a, T> = (&'a [T], [usize; 2]);
+
 /// `c += a * b`, with `c` row-major.
+fn multiply_plainly<T: Number>([_, k, n]: [usize; 3], (a, sa): Panel<'_, T>, (b, sb): Panel<'_, T>, c: &mut [T]) {
+    for (row, sums) in c.chunks_mut(n).enumerate() {
+        for step in 0..k {
+            let (factor, values) = (a[row * sa[0] + step * sa[1]], b[step * sb[0]..].iter().step_by(sb[1]));
+            sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.add(factor.mul(value)));
+        }
+    }
+}
+
+type Gemm<F> =
+    unsafe fn(usize, usize, usize, F, *const F, isize, isize, *const F, isize, isize, F, *mut F, isize, isize);
+
+/// The same through one of the library's products, whose float `F` is what `T` is.
 #[allow(unsafe_code)]
-fn sgemm([m, k, n]: [usize; 3], (a, sa): (&[f32], [usize; 2]), (b, sb): (&[f32], [usize; 2]), c: &mut [f32]) {
+fn gemm<T: Number, F: Number>(
+    product: Gemm<F>,
+    [m, k, n]: [usize; 3],
+    (a, sa): Panel<'_, T>,
+    (b, sb): Panel<'_, T>,
+    c: &mut [T],
+) {
+    let (a, b, c) = (cast_slice::<_, F>(a), cast_slice::<_, F>(b), cast_slice_mut::<_, F>(c));
     assert!(
         (m - 1) * sa[0] + (k - 1) * sa[1] < a.len() && (k - 1) * sb[0] + (n - 1) * sb[1] < b.len() && m * n == c.len()
     );
     let [rsa, csa, rsb, csb, rsc] = [sa[0], sa[1], sb[0], sb[1], n].map(|stride| stride as isize);
     // SAFETY: the assertion keeps every element that the strides reach inside its slice, and `c`
     // is borrowed exclusively, with a distinct element for each row and column.
-    unsafe {
-        matrixmultiply::sgemm(m, k, n, 1.0, a.as_ptr(), rsa, csa, b.as_ptr(), rsb, csb, 1.0, c.as_mut_ptr(), rsc, 1)
-    }
+    unsafe { product(m, k, n, F::ONE, a.as_ptr(), rsa, csa, b.as_ptr(), rsb, csb, F::ONE, c.as_mut_ptr(), rsc, 1) }
 }

@@ -8,11 +8,13 @@ mod func;
 mod index;
 mod map;
 mod matmul;
+mod minifloat;
+mod number;
 mod parallel;
 mod reduce;
 mod source;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use futures_util::future::{self, BoxFuture};
 
@@ -50,7 +52,7 @@ impl Cpu {
         inputs.sort_unstable();
         inputs.dedup();
         let output = match vertex.op {
-            Op::Update { .. } => Output::Updates(operands[0].vertex),
+            Op::Update { .. } | Op::Scatter { .. } => Output::Updates(operands[0].vertex),
             _ => Output::Fresh,
         };
         let counters = Arc::clone(&self.counters);
@@ -67,7 +69,7 @@ impl Cpu {
 }
 
 impl Backend for Cpu {
-    fn implements(&self, op: &Op) -> bool {
+    fn implements(&self, op: &Op, _: DType) -> bool {
         !matches!(op, Op::Attention(_))
     }
 
@@ -83,6 +85,10 @@ impl Backend for Cpu {
         }
         steps.reverse();
         Ok(steps)
+    }
+
+    fn bytes(&self, dtype: DType, len: usize) -> u64 {
+        len as u64 * codec::width(dtype) as u64
     }
 
     fn allocate(&self, bytes: u64) -> Result<Memory> {
@@ -104,14 +110,24 @@ impl Backend for Cpu {
         to.host_mut()[..bytes as usize].copy_from_slice(&from.host()[..bytes as usize]);
     }
 
-    fn upload(&self, bytes: &[u8]) -> Result<(Memory, Health)> {
-        let mut memory = self.allocate(bytes.len() as u64)?;
-        memory.host_mut()[..bytes.len()].copy_from_slice(bytes);
+    fn upload(&self, dtype: DType, len: usize, bytes: &[u8]) -> Result<(Memory, Health)> {
+        let mut memory = self.allocate(self.bytes(dtype, len))?;
+        let stored = &mut memory.host_mut()[..len * codec::width(dtype)];
+        if dtype.bits() < 8 {
+            codec::unpack(dtype, bytes, stored)
+        } else {
+            stored.copy_from_slice(bytes)
+        }
         Ok((memory, Health::good()))
     }
 
-    fn read(&self, value: Value, start: u64, len: u64, sink: Sink) -> BoxFuture<'static, Result<()>> {
-        sink(&value.memory.host()[start as usize..][..len as usize]);
+    fn read(&self, value: Value, dtype: DType, range: Range<usize>, sink: Sink) -> BoxFuture<'static, Result<()>> {
+        let stored = &value.memory.host()[range.start * codec::width(dtype)..range.end * codec::width(dtype)];
+        if dtype.bits() < 8 {
+            sink(&codec::pack(dtype, stored))
+        } else {
+            sink(stored)
+        }
         Box::pin(value.health.verify())
     }
 
@@ -137,10 +153,10 @@ struct Primitive {
 impl Kernel for Primitive {
     fn run(&self, launch: Launch<'_>) -> Result<Health> {
         // The target of an update is the output already.
-        let read = &self.operands[usize::from(matches!(self.op, Op::Update { .. }))..];
+        let read = &self.operands[usize::from(matches!(self.op, Op::Update { .. } | Op::Scatter { .. }))..];
         let sources: smallvec::SmallVec<[Source<'_>; 3]> =
             read.iter().map(|operand| operand.bind(launch.input(operand.vertex).host())).collect();
-        let out = &mut launch.output.host_mut()[..self.dtype.bytes(self.len) as usize];
+        let out = &mut launch.output.host_mut()[..self.len * codec::width(self.dtype)];
         self.counters.dispatches.add(1);
         match &self.op {
             Op::Scalar => codec::encode(
@@ -154,10 +170,21 @@ impl Kernel for Primitive {
                 .for_each(|(out, position): (&mut i32, _)| *out = position),
             Op::Map(func) => return Ok(map::run(*func, &sources, self.dtype, out)),
             Op::Gather { stride } => index::gather(sources[0], sources[1], *stride, out),
-            Op::Update { region, stride } => index::update(sources[0], sources.get(1).copied(), region, *stride, out),
+            Op::Window(axes) => index::window(sources[0], sources[1], axes, out),
+            Op::Update { region, stride } | Op::Scatter { region, stride, .. } => {
+                let combine = if let Op::Scatter { combine, .. } = self.op { combine } else { None };
+                index::update(
+                    sources[0],
+                    index::Places { region, index: sources.get(1).copied(), stride: *stride },
+                    combine,
+                    out,
+                );
+            }
             Op::Reduce(reducer) => reduce::run(*reducer, sources[0], out),
             Op::Matmul(shape) => matmul::run(*shape, sources[0], sources[1], out),
-            Op::Input | Op::Uninit | Op::Attention(_) => unreachable!("the CPU plans no kernel for {:?}", self.op),
+            Op::Input | Op::Uninit | Op::Merge { .. } | Op::Attention(_) => {
+                unreachable!("the CPU plans no kernel for {:?}", self.op)
+            }
         }
         Ok(Health::good())
     }

@@ -3,8 +3,8 @@
 use bytemuck::cast_slice_mut;
 
 use super::{
-    func::{Number, by_number},
     map::{BLOCK, TASK},
+    number::{Number, by_number},
     parallel,
     source::{Scratch, Source},
 };

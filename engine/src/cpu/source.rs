@@ -15,7 +15,8 @@ macro_rules! by_width {
         match $crate::cpu::codec::width($dtype) {
             1 => $function::<u8>($($argument),*),
             2 => $function::<u16>($($argument),*),
-            _ => $function::<u32>($($argument),*),
+            4 => $function::<u32>($($argument),*),
+            _ => $function::<u64>($($argument),*),
         }
     };
 }
@@ -80,7 +81,14 @@ impl<'a> Source<'a> {
     }
 
     /// `len` stored elements from position `start`, borrowed where they lie together.
-    pub fn stored<'b>(self, start: usize, len: usize, buffer: &'b mut Vec<u64>) -> &'b [u8]
+    pub fn stored<'b>(self, start: usize, len: usize, scratch: &'b mut Scratch) -> &'b [u8]
+    where
+        'a: 'b,
+    {
+        self.gathered(start, len, &mut scratch.stored)
+    }
+
+    fn gathered<'b>(self, start: usize, len: usize, buffer: &'b mut Vec<u64>) -> &'b [u8]
     where
         'a: 'b,
     {
@@ -102,7 +110,7 @@ impl<'a> Source<'a> {
     where
         'a: 'b,
     {
-        let stored = self.stored(start, len, &mut scratch.stored);
+        let stored = self.gathered(start, len, &mut scratch.stored);
         if self.dtype == self.dtype.compute() {
             return cast_slice(stored);
         }

@@ -1,8 +1,8 @@
 //! Decides which vertices of a graph share a kernel.
 //!
 //! Vertices are visited from the results backwards. Each is either absorbed by the kernel that
-//! reads it, or stored by a kernel of its own. A kernel has at most one *core* (a reduction, product
-//! or attention) and several *sites*: the expression that it stores, and one for each operand of
+//! reads it, or stored by a kernel of its own. A kernel has at most one *core* (such as a
+//! reduction or product) and several *sites*: the expression that it stores, and one for each operand of
 //! the core. Within a site, a vertex appears as a [`Term`]: the vertex with the walk that takes each
 //! position of the site to one of its elements. Absorbing a map composes that walk with the map's
 //! own layouts, which is how views pass through fused expressions.
@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::lower;
 use crate::{
-    graph::{Func, Graph, Op},
+    graph::{Func, Graph, Op, Vertex},
     layout::{Layout, Shape},
 };
 
@@ -46,7 +46,7 @@ pub(super) struct Site {
 /// What a site may absorb. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Admits {
-    /// Copies and widening casts: for operands that a kernel reads many times.
+    /// Copies, widening casts and windows: for operands that a kernel reads many times.
     Views,
     Maps,
     /// Reductions of the row that is being read. The extents are `[rows, columns]`.
@@ -66,8 +66,9 @@ pub(super) enum Source {
     Leaf,
     /// The vertex's function of these terms.
     Map(SmallVec<[usize; 3]>),
-    /// The vertex's first input, read through `walk` as moved by the term `index`.
-    Gather { walk: Layout, index: usize },
+    /// A gather or window: the vertex's first input, read through the first walk. The others give a
+    /// window's coordinates. The term `operand` is the index or the fill.
+    Moved { walks: Vec<Layout>, operand: usize },
     /// This term, reduced over the site's row.
     Row(usize),
     /// The kernel's core.
@@ -102,15 +103,37 @@ pub(super) fn identity(len: usize) -> Layout {
     Layout::dense(&[len]).coalesce()
 }
 
+/// The layouts that follow a vertex's elements: those of its inputs, then a window's coordinates.
+fn layouts(vertex: &Vertex) -> impl Iterator<Item = &Layout> {
+    let axes = if let Op::Window(axes) = &vertex.op { &axes[..] } else { &[] };
+    vertex.inputs.iter().map(|edge| &edge.layout).chain(axes.iter().map(|axis| &axis.coordinate))
+}
+
+/// Whether the op reads its first input at computed addresses, and so needs it in memory.
+fn moves(op: &Op) -> bool {
+    matches!(op, Op::Gather { .. } | Op::Window(_))
+}
+
+/// Whether each element can be computed on its own, wherever it is needed.
+fn is_elementwise(op: &Op) -> bool {
+    moves(op) || matches!(op, Op::Map(_))
+}
+
+impl Term {
+    /// The stored vertex that it reads.
+    pub fn reads(&self, graph: &Graph) -> Option<usize> {
+        match self.source {
+            Source::Leaf if !is_generated(&graph[self.vertex].op) => Some(self.vertex),
+            Source::Moved { .. } => Some(graph[self.vertex].inputs[0].from),
+            _ => None,
+        }
+    }
+}
+
 impl Fused {
     /// The stored vertices that it reads, each once.
     pub fn reads(&self, graph: &Graph) -> Vec<usize> {
-        let read = |term: &Term| match term.source {
-            Source::Leaf if !is_generated(&graph[term.vertex].op) => Some(term.vertex),
-            Source::Gather { .. } => Some(graph[term.vertex].inputs[0].from),
-            _ => None,
-        };
-        let mut reads: Vec<usize> = self.terms.iter().filter_map(read).collect();
+        let mut reads: Vec<usize> = self.terms.iter().filter_map(|term| term.reads(graph)).collect();
         reads.sort_unstable();
         reads.dedup();
         reads
@@ -121,7 +144,7 @@ impl Fused {
         let mut reads = self.reads(graph);
         reads.retain(|&read| Some(read) != next);
         for (position, edge) in next.iter().flat_map(|&next| graph[next].inputs.iter().enumerate()) {
-            let is_gathered = position == 0 && matches!(next.map(|next| &graph[next].op), Some(Op::Gather { .. }));
+            let is_gathered = position == 0 && next.is_some_and(|next| moves(&graph[next].op));
             if (is_gathered || !is_generated(&graph[edge.from].op)) && !reads.contains(&edge.from) {
                 reads.push(edge.from);
             }
@@ -130,7 +153,7 @@ impl Fused {
         let ops = || absorbed.clone().chain(next).map(|vertex| &graph[vertex].op);
         let status = ops().any(|op| *op == Op::Map(Func::Index));
         // A core may be split in two dispatches, with its partial results between them.
-        let partials = ops().any(|op| !matches!(op, Op::Map(_) | Op::Gather { .. }));
+        let partials = ops().any(|op| !is_elementwise(op));
         1 + reads.len() + usize::from(status) + usize::from(partials)
     }
 
@@ -192,10 +215,8 @@ impl<'a> Fuser<'a> {
                 self.kernels.push(fused);
                 self.add_site(kernel, smallvec![vertex.len], Admits::Maps, root, identity(vertex.len));
                 match op {
-                    Op::Map(_) | Op::Gather { .. } => {
-                        self.absorb_map((kernel, 0), vertex.inputs.iter().map(|edge| edge.layout.clone()).collect())
-                    }
-                    Op::Scalar | Op::Iota => {}
+                    _ if is_elementwise(op) => self.absorb_map((kernel, 0), layouts(vertex).cloned().collect()),
+                    _ if is_generated(op) => {}
                     _ => self.absorb_core((kernel, 0)),
                 }
             }
@@ -222,13 +243,13 @@ impl<'a> Fuser<'a> {
     /// Makes every term of `vertex` compute it, if they all can.
     fn try_absorb(&mut self, vertex: usize, uses: &[Use]) -> bool {
         let graph = self.graph;
-        let is_view = graph.is_lossless_cast(vertex);
+        let is_view = graph.is_lossless_cast(vertex) || matches!(graph[vertex].op, Op::Window(_));
         let is_unshared = uses.iter().all(|&(kernel, _)| kernel == uses[0].0) && uses.len() <= MAX_WALKS;
         if !(is_view || is_unshared) || !uses.iter().all(|&(kernel, _)| self.has_room(kernel, vertex)) {
             return false;
         }
         match (&graph[vertex].op, uses) {
-            (Op::Map(_) | Op::Gather { .. }, _) => {
+            (op, _) if is_elementwise(op) => {
                 let needs = if is_view { Admits::Views } else { Admits::Maps };
                 let Some(walks) = uses.iter().map(|&term| self.input_walks(term, needs)).collect::<Option<Vec<_>>>()
                 else {
@@ -244,7 +265,7 @@ impl<'a> Fuser<'a> {
                 }
                 fits
             }
-            (Op::Reduce(_) | Op::Matmul(_) | Op::Attention(_), &[(kernel, term)]) => {
+            (Op::Reduce(_) | Op::Matmul(_) | Op::Attention(_) | Op::Merge { .. }, &[(kernel, term)]) => {
                 let fused = &self.kernels[kernel];
                 let added: usize = graph[vertex].inputs.iter().map(|edge| weight(&edge.layout)).sum();
                 if fused.weight + added > MAX_WEIGHT {
@@ -273,22 +294,19 @@ impl<'a> Fuser<'a> {
         let fused = &self.kernels[kernel];
         let Term { vertex, site, walk, .. } = &fused.terms[term];
         let through = |layout: &Layout| walk.compose(layout).filter(|walk| fused.accepts(*site, walk));
-        (fused.sites[*site].admits >= needs)
-            .then(|| self.graph[*vertex].inputs.iter().map(|edge| through(&edge.layout)).collect())?
+        (fused.sites[*site].admits >= needs).then(|| layouts(&self.graph[*vertex]).map(through).collect())?
     }
 
-    fn absorb_map(&mut self, (kernel, term): Use, walks: Vec<Layout>) {
+    fn absorb_map(&mut self, (kernel, term): Use, mut walks: Vec<Layout>) {
         let Term { vertex, site, .. } = self.kernels[kernel].terms[term];
-        let mut inputs = self.graph[vertex].inputs.iter().map(|edge| edge.from).zip(walks);
-        let gathered = if let Op::Gather { .. } = self.graph[vertex].op { inputs.next() } else { None };
-        let args: SmallVec<[usize; 3]> = inputs.map(|(from, walk)| self.term(kernel, site, from, walk)).collect();
-        self.kernels[kernel].terms[term].source = match gathered {
-            Some((from, walk)) => {
-                self.must_store[from] = true;
-                self.kernels[kernel].weight += weight(&walk);
-                Source::Gather { walk, index: args[0] }
-            }
-            None => Source::Map(args),
+        let Vertex { op, inputs, .. } = &self.graph[vertex];
+        self.kernels[kernel].terms[term].source = if moves(op) {
+            let operand = self.term(kernel, site, inputs[1].from, walks.remove(1));
+            self.must_store[inputs[0].from] = true;
+            self.kernels[kernel].weight += walks.iter().map(weight).sum::<usize>();
+            Source::Moved { walks, operand }
+        } else {
+            Source::Map(inputs.iter().zip(walks).map(|(edge, walk)| self.term(kernel, site, edge.from, walk)).collect())
         };
     }
 
@@ -319,7 +337,7 @@ impl<'a> Fuser<'a> {
             let gathers = fused
                 .terms
                 .iter()
-                .filter_map(|term| if let Source::Gather { walk, .. } = &term.source { Some(walk) } else { None });
+                .flat_map(|term| if let Source::Moved { walks, .. } = &term.source { &walks[..] } else { &[] });
             let region = if let Op::Update { region, .. } = &graph[fused.root].op { Some(&**region) } else { None };
             if !fused
                 .terms

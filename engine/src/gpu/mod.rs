@@ -12,7 +12,10 @@ mod lower;
 mod pipeline;
 mod queue;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex},
+};
 
 use futures_util::future::{self, BoxFuture};
 
@@ -25,7 +28,7 @@ use self::{
 };
 pub(crate) use self::{adapter::adapters, queue::Buffer};
 use crate::{
-    DeviceOptions, Result,
+    DType, DeviceOptions, Result,
     backend::{Backend, Sink},
     graph::{Graph, Kernel, Launch, Op, Step},
     memory::{Health, Memory, Value, lock},
@@ -64,8 +67,8 @@ impl Gpu {
 }
 
 impl Backend for Gpu {
-    fn implements(&self, op: &Op) -> bool {
-        lower::has_kernel(op)
+    fn implements(&self, op: &Op, dtype: DType) -> bool {
+        lower::has_kernel(op, dtype)
     }
 
     fn plan(&self, graph: &Graph) -> Result<Vec<Step>> {
@@ -81,6 +84,10 @@ impl Backend for Gpu {
         lock(&self.queue).begin_evaluation();
     }
 
+    fn bytes(&self, dtype: DType, len: usize) -> u64 {
+        dtype.bytes(len)
+    }
+
     fn allocate(&self, bytes: u64) -> Result<Memory> {
         lock(&self.queue).allocate(bytes).map(Memory::Gpu)
     }
@@ -89,15 +96,15 @@ impl Backend for Gpu {
         lock(&self.queue).copy(from.gpu(), to.gpu(), bytes);
     }
 
-    fn upload(&self, bytes: &[u8]) -> Result<(Memory, Health)> {
+    fn upload(&self, _: DType, _: usize, bytes: &[u8]) -> Result<(Memory, Health)> {
         let mut queue = lock(&self.queue);
         let (buffer, health) = queue.reserve(bytes.len() as u64)?;
         queue.write(&buffer, 0, bytes);
         Ok((Memory::Gpu(buffer), health))
     }
 
-    fn read(&self, value: Value, start: u64, len: u64, sink: Sink) -> BoxFuture<'static, Result<()>> {
-        match lock(&self.queue).read(value.memory.gpu(), start, len) {
+    fn read(&self, value: Value, dtype: DType, range: Range<usize>, sink: Sink) -> BoxFuture<'static, Result<()>> {
+        match lock(&self.queue).read(value.memory.gpu(), dtype.bytes(range.start), dtype.bytes(range.len())) {
             Ok((download, ended)) => Box::pin(download.finish(ended, value.health, sink)),
             Err(error) => Box::pin(future::err(error)),
         }

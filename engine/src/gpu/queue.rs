@@ -22,7 +22,7 @@ use wgpu::BufferUsages as Usage;
 use super::{
     download::Download,
     epoch::{Alarms, OpenEpoch, STATUS_BYTES},
-    lower::{Dispatch, Source},
+    lower::{Dispatch, ScalarWord, Source},
     pipeline::{self, Layouts, PARAMS_BYTES, Pipeline, Slots},
 };
 use crate::{
@@ -249,7 +249,9 @@ impl Queue {
         let start = self.params.len().next_multiple_of(PARAMS_ALIGNMENT);
         self.params.resize(start, 0);
         self.params.extend_from_slice(&dispatch.params);
-        dispatch.scalars.iter().for_each(|&(word, vertex)| self.params[start + word] = scalars[vertex]);
+        for &ScalarWord { param, vertex, word } in &dispatch.scalars {
+            self.params[start + param] = (scalars[vertex] >> (32 * word)) as u32;
+        }
         let slot = dispatch.status_word.map(|word| {
             let slot = self.epoch.slot();
             self.params[start + word] = slot as u32;

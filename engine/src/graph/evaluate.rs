@@ -22,7 +22,7 @@ impl Plans {
         if let Some(plan) = self.0.get(graph) {
             return Ok(Arc::clone(plan));
         }
-        let plan = Arc::new(Plan::new(graph, device.backend().plan(graph)?));
+        let plan = Arc::new(Plan::new(graph, device.backend())?);
         device.counters().plans.add(1);
         self.0.put(graph.clone(), Arc::clone(&plan));
         Ok(plan)

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::Graph;
 use crate::{
     Device, Result,
+    backend::Backend,
     memory::{Health, Memory, Value},
     scalar::Bits,
 };
@@ -63,16 +64,15 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// Orders `steps`, which come sorted by vertex.
-    pub fn new(graph: &Graph, steps: Vec<Step>) -> Self {
-        let steps = schedule(graph.vertices.len(), steps);
+    pub fn new(graph: &Graph, backend: &dyn Backend) -> Result<Self> {
+        let steps = schedule(graph.vertices.len(), backend.plan(graph)?);
         let mut bytes = vec![None; graph.vertices.len()];
         let mut last_reader = vec![0; graph.vertices.len()];
         for (position, step) in steps.iter().enumerate() {
-            bytes[step.vertex] = Some(graph[step.vertex].dtype.bytes(graph[step.vertex].len));
+            bytes[step.vertex] = Some(backend.bytes(graph[step.vertex].dtype, graph[step.vertex].len));
             step.inputs.iter().for_each(|&input| last_reader[input] = position);
         }
-        Self { steps, bytes, last_reader }
+        Ok(Self { steps, bytes, last_reader })
     }
 
     pub fn stores(&self, vertex: usize) -> bool {

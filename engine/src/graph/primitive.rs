@@ -21,9 +21,19 @@ pub(crate) enum Op {
     /// Inputs `source` and `index`: each address of `source` is moved by `index * stride`.
     /// The indices have been through [`Func::Index`].
     Gather { stride: isize },
-    /// Inputs `target`, `value` and optionally one checked `start`: the whole of `target`, with
-    /// `value` written at the addresses of `region`, moved by `start * stride`.
+    /// Inputs `source` and `fill`: each address of `source` is moved to a position on each of these
+    /// axes, and gives way to `fill` if one of them is in the padding.
+    Window(Box<[WindowAxis]>),
+    /// Inputs `target`, `value` and optionally `index`: the whole of `target`, with `value` written
+    /// at the addresses of `region`, each moved by `index * stride`. An element with a negative
+    /// index is skipped. No address is written twice.
     Update { region: Box<Layout>, stride: isize },
+    /// An update in which addresses may repeat. Values are written in order, or combined with what
+    /// is there, which is for compute types only. A composite.
+    Scatter { region: Box<Layout>, stride: isize, combine: Option<Reducer> },
+    /// One pass of a sort of distinct uint64s: joins each [`MERGE_WAYS`] sorted runs of this length.
+    /// Only a backend without [`Op::Scatter`] meets it.
+    Merge { run: usize },
     /// Combines equal runs of the input's elements, one run for each of the node's. Compute types only.
     Reduce(Reducer),
     /// Inputs `[batch, m, k]` and `[batch, k, n]`. Compute types only. A composite: where a
@@ -32,6 +42,21 @@ pub(crate) enum Op {
     /// Inputs `query`, `key`, `value`, `length` and optionally `mask`, as [`AttentionShape`] describes. A
     /// composite too.
     Attention(Box<AttentionShape>),
+}
+
+pub(crate) const MERGE_WAYS: usize = 8;
+
+/// An axis of the source of an [`Op::Window`], along which windows may reach into padding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WindowAxis {
+    /// Gives each of the node's elements its position on the padded axis.
+    pub coordinate: Layout,
+    /// The source's elements lie at `padding`, `padding + dilation` and so on.
+    pub padding: isize,
+    pub dilation: usize,
+    /// The axis in the source.
+    pub size: usize,
+    pub stride: isize,
 }
 
 macro_rules! funcs {
@@ -54,15 +79,20 @@ macro_rules! funcs {
 funcs! {
     /// Converts to the node's dtype; between equal dtypes, a copy.
     Cast = "cast",
+    /// Between a float and the unsigned integer of its size.
+    Bitcast = "bitcast",
     /// Takes a bool, the value for true and the value for false.
     Select = "select",
-    /// Takes an index of any integer dtype, and the int32s `size` and `last`. Adds `size` to a
+    /// Takes an int32 or uint32 index, and the int32s `size` and `last`. Adds `size` to a
     /// negative index. A result outside `0..=last` is clamped, and fails the reads that depend on it.
     Index = "index",
     Add = "add",
     Sub = "sub",
     Mul = "mul",
     Div = "div",
+    /// The remainder of a truncating division.
+    Rem = "rem",
+    Gcd = "gcd",
     Pow = "pow",
     Max = "max",
     Min = "min",
@@ -74,6 +104,8 @@ funcs! {
     Or = "or",
     Xor = "xor",
     Not = "not",
+    Shl = "shl",
+    Shr = "shr",
     Neg = "neg",
     Abs = "abs",
     Floor = "floor",
@@ -82,11 +114,16 @@ funcs! {
     Trunc = "trunc",
     Sqrt = "sqrt",
     Exp = "exp",
+    Exp2 = "exp2",
     Expm1 = "expm1",
     Ln = "ln",
+    Log2 = "log2",
+    Log10 = "log10",
     Log1p = "log1p",
     Sin = "sin",
     Cos = "cos",
+    Tan = "tan",
+    Atan2 = "atan2",
     Tanh = "tanh",
     Erf = "erf",
 }
@@ -99,7 +136,7 @@ impl Func {
 
     /// Whether the result is always a value of the operands' dtype, and needs no rounding.
     pub fn is_exact(self) -> bool {
-        matches!(self, Self::Select | Self::Max | Self::Min | Self::Neg | Self::Abs)
+        matches!(self, Self::Select | Self::Max | Self::Min)
     }
 }
 

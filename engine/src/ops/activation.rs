@@ -2,18 +2,23 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-use super::args::NUMBER;
-use crate::{Result, Tensor, graph::Func};
+use super::args::{FLOAT, NUMBER, Operand};
+use crate::{Result, Tensor};
 
 impl Tensor {
     /// `max(x, 0)`.
     pub fn relu(&self) -> Result<Tensor> {
-        self.binary("relu", NUMBER, Func::Max, 0.into())
+        self.compound("relu", NUMBER, |x| x.maximum(0))
     }
 
     /// `x` where it is positive, and `slope * x` elsewhere.
     pub fn leaky_relu(&self, slope: f64) -> Result<Tensor> {
-        self.float_op("leaky_relu", |x| x.gt(0)?.where_cond(x, x.mul(slope)?))
+        self.float_op("leaky_relu", |x| x.prelu(slope))
+    }
+
+    /// `leaky_relu` with a slope that may be a tensor, and broadcasts.
+    pub fn prelu(&self, slope: impl Into<Operand>) -> Result<Tensor> {
+        self.compound_with("prelu", FLOAT, slope.into(), |x, slope| x.gt(0)?.where_cond(x, x.mul(slope)?))
     }
 
     /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
@@ -26,9 +31,14 @@ impl Tensor {
         self.float_op("sigmoid", |x| x.neg()?.exp()?.add(1)?.recip())
     }
 
-    /// `x * sigmoid(x)`, also called swish.
+    /// `x * sigmoid(x)`.
     pub fn silu(&self) -> Result<Tensor> {
         self.float_op("silu", |x| x.div(x.neg()?.exp()?.add(1)?))
+    }
+
+    /// Another name for `silu`.
+    pub fn swish(&self) -> Result<Tensor> {
+        self.silu().map_err(|error| error.within("swish"))
     }
 
     /// `x` times the standard normal distribution function of `x`.

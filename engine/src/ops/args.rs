@@ -8,7 +8,6 @@ use crate::{
     DType, Result, Scalar, Tensor,
     dtype::names,
     error::{ensure, error},
-    scalar::scalar_types,
 };
 
 /// A tensor, or a number that takes the dtype of the tensor beside it.
@@ -32,22 +31,11 @@ impl From<&Tensor> for Operand {
     }
 }
 
-impl From<Scalar> for Operand {
-    fn from(scalar: Scalar) -> Self {
-        Self::Scalar(scalar)
+impl<T: Into<Scalar>> From<T> for Operand {
+    fn from(value: T) -> Self {
+        Self::Scalar(value.into())
     }
 }
-
-macro_rules! into_operand {
-    ($($type:ty => $variant:ident),*) => {$(
-        impl From<$type> for Operand {
-            fn from(value: $type) -> Self {
-                Self::Scalar(value.into())
-            }
-        }
-    )*};
-}
-scalar_types!(into_operand);
 
 /// The axes of a reduction: one (`-1`), several (`[0, 2]`) or all (`..`). Wrap them in [`keep`] to
 /// leave them in the result with size 1.
@@ -161,10 +149,15 @@ impl<T: TryInto<isize>> From<RangeTo<T>> for Span {
 pub(super) type Domain = fn(DType) -> bool;
 
 pub(super) const ANY: Domain = |_| true;
+pub(super) const NUMERIC: Domain = DType::is_numeric;
 pub(super) const BOOL: Domain = |dtype| dtype == DType::Bool;
-pub(super) const FLOAT: Domain = DType::is_float;
 pub(super) const INTEGER: Domain = DType::is_integer;
-pub(super) const NUMBER: Domain = |dtype| dtype.is_float() || dtype.is_integer();
+pub(super) const FLOAT: Domain = DType::is_float;
+pub(super) const BITS: Domain = |dtype| BOOL(dtype) || INTEGER(dtype);
+pub(super) const NUMBER: Domain = |dtype| INTEGER(dtype) || FLOAT(dtype);
+pub(super) const ORDERED: Domain = |dtype| BOOL(dtype) || NUMBER(dtype);
+pub(super) const INEXACT: Domain = |dtype| FLOAT(dtype) || dtype.is_complex();
+pub(super) const ARITHMETIC: Domain = |dtype| NUMBER(dtype) || dtype.is_complex();
 
 /// `index` as one of `count` places, counting a negative one from the end.
 pub(super) fn wrap(index: isize, count: usize) -> Option<usize> {

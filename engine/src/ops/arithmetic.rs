@@ -1,37 +1,86 @@
-//! Arithmetic on floats and integers. Operands broadcast; integers wrap.
+//! Arithmetic. Operands broadcast; integers wrap.
 
-use super::args::{NUMBER, Operand};
+use super::args::{ARITHMETIC, FLOAT, INTEGER, NUMBER, Operand};
 use crate::{Result, Tensor, dtype::Kind, graph::Func};
 
 impl Tensor {
     /// `self + rhs`.
     pub fn add(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("add", NUMBER, Func::Add, rhs.into())
+        self.binary("add", ARITHMETIC, Func::Add, rhs.into())
     }
 
     /// `self - rhs`.
     pub fn sub(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("sub", NUMBER, Func::Sub, rhs.into())
+        self.binary("sub", ARITHMETIC, Func::Sub, rhs.into())
     }
 
     /// `lhs - self`, for a scalar on the left.
     pub fn rsub(&self, lhs: impl Into<Operand>) -> Result<Tensor> {
-        self.flipped("sub", NUMBER, Func::Sub, lhs.into())
+        self.flipped("sub", ARITHMETIC, Func::Sub, lhs.into())
     }
 
     /// `self * rhs`.
     pub fn mul(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("mul", NUMBER, Func::Mul, rhs.into())
+        self.binary("mul", ARITHMETIC, Func::Mul, rhs.into())
     }
 
     /// `self / rhs`. Integer division truncates, and by zero gives 0.
     pub fn div(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("div", NUMBER, Func::Div, rhs.into())
+        self.binary("div", ARITHMETIC, Func::Div, rhs.into())
     }
 
     /// `lhs / self`, for a scalar on the left.
     pub fn rdiv(&self, lhs: impl Into<Operand>) -> Result<Tensor> {
-        self.flipped("div", NUMBER, Func::Div, lhs.into())
+        self.flipped("div", ARITHMETIC, Func::Div, lhs.into())
+    }
+
+    /// `self / rhs`, rounded down. Integer division by zero gives 0.
+    pub fn floor_divide(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
+        self.compound_with("floor_divide", NUMBER, rhs.into(), |a, b| {
+            let (rest, overshoots) = a.truncated_rest(b)?;
+            // Taking the rest off first makes a float quotient whole, but for its rounding.
+            let quotient =
+                if a.dtype().is_float() { b.eq(0)?.where_cond(a, a.sub(rest)?)?.div(b)?.round() } else { a.div(b) }?;
+            overshoots.where_cond(quotient.sub(1)?, &quotient)
+        })
+    }
+
+    /// What `floor_divide` leaves, which has the sign of `rhs`, as with Python's `%`.
+    pub fn remainder(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
+        self.compound_with("remainder", NUMBER, rhs.into(), |a, b| {
+            let (rest, overshoots) = a.truncated_rest(b)?;
+            overshoots.where_cond(rest.add(b)?, &rest)
+        })
+    }
+
+    /// What a truncating division leaves, and whether that division rounded up.
+    fn truncated_rest(&self, divisor: &Tensor) -> Result<(Tensor, Tensor)> {
+        let rest = self.fmod(divisor)?;
+        let overshoots = divisor.lt(0)?.where_cond(rest.gt(0)?, rest.lt(0)?)?;
+        Ok((rest, overshoots))
+    }
+
+    /// What a truncating division leaves, which has the sign of `self`, as with Rust's `%`. It is
+    /// exact. An integer gives 0 for a divisor of 0.
+    pub fn fmod(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
+        self.binary("fmod", NUMBER, Func::Rem, rhs.into())
+    }
+
+    /// The greatest common divisor of the absolute values.
+    pub fn gcd(&self, other: impl Into<Operand>) -> Result<Tensor> {
+        self.binary("gcd", INTEGER, Func::Gcd, other.into())
+    }
+
+    /// `self + scale * a * b`.
+    pub fn addcmul(&self, a: &Tensor, b: &Tensor, scale: f64) -> Result<Tensor> {
+        self.ensure_alike("addcmul", a)?;
+        self.compound_with("addcmul", ARITHMETIC, b.into(), |x, b| x.add(a.widen()?.mul(scale)?.mul(b)?))
+    }
+
+    /// `self + scale * a / b`.
+    pub fn addcdiv(&self, a: &Tensor, b: &Tensor, scale: f64) -> Result<Tensor> {
+        self.ensure_alike("addcdiv", a)?;
+        self.compound_with("addcdiv", FLOAT, b.into(), |x, b| x.add(a.widen()?.mul(scale)?.div(b)?))
     }
 
     /// `self` to the power `exponent`. An integer to a negative power truncates, as division does.
@@ -56,12 +105,12 @@ impl Tensor {
 
     /// `-self`.
     pub fn neg(&self) -> Result<Tensor> {
-        self.unary("neg", NUMBER, Func::Neg)
+        self.unary("neg", ARITHMETIC, Func::Neg)
     }
 
-    /// The absolute value.
+    /// The absolute value; of a complex number, its real modulus.
     pub fn abs(&self) -> Result<Tensor> {
-        self.unary("abs", NUMBER, Func::Abs)
+        self.unary("abs", ARITHMETIC, Func::Abs)
     }
 
     /// -1, 0 or 1 by the sign; NaN for NaN.
@@ -74,7 +123,7 @@ impl Tensor {
 
     /// `self * self`.
     pub fn square(&self) -> Result<Tensor> {
-        self.binary("square", NUMBER, Func::Mul, self.into())
+        self.binary("square", ARITHMETIC, Func::Mul, self.into())
     }
 
     /// Rounds down.

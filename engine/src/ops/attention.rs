@@ -45,13 +45,13 @@ impl Tensor {
         let mask = options.mask.map(|mask| self.additive_mask(&mask)?.expand(OP, "the mask", &with_last(sizes.keys)));
         let mask = mask.transpose()?;
         if shape.contains(&0) || sizes.keys == 0 {
-            return self.device().zeros(&shape, self.dtype());
+            return self.float_op(OP, |query| self.device().zeros(&shape, query.dtype()));
         }
         self.float_op(OP, |query| {
             let query = query.mul(options.scale.unwrap_or((sizes.depth as f64).sqrt().recip()))?;
             let inputs: Inputs = [query, key.widen()?, value.widen()?, length].into_iter().chain(mask).collect();
             let op = Op::Attention(Box::new(sizes));
-            if self.device().backend().implements(&op) {
+            if self.device().backend().implements(&op, self.dtype().compute()) {
                 Tensor::primitive(self.device(), op, inputs, &shape, self.dtype().compute())
             } else {
                 spelled_out(sizes, &inputs)?.reshaped(&shape)
@@ -163,7 +163,8 @@ fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Tensor> {
     }
     scores = shown.where_cond(scores, f64::NEG_INFINITY)?.reshaped(&by_group)?;
 
-    let weights = scores.sub(scores.max(keep(-1))?.maximum(f32::MIN)?)?.exp()?;
+    let lowest = -scores.dtype().float_info().expect("the scores are floats").max;
+    let weights = scores.sub(scores.max(keep(-1))?.maximum(lowest)?)?.exp()?;
     let total = weights.sum(keep(-1))?;
     let exists = position.reshaped(&[keys, 1])?.lt(length.select(1, 0)?)?;
     let value = exists.where_cond(inputs[2].reshaped(&[groups, keys, width])?, 0)?;

@@ -1,7 +1,8 @@
-//! Comparisons and logic. Each gives a bool tensor. Only `ne` is true of NaN.
+//! Comparisons and logic. Each gives a bool tensor. Only `ne` is true of NaN. To the logical
+//! ops, any number but zero is true.
 
-use super::args::{ANY, BOOL, Operand};
-use crate::{Result, Tensor, graph::Func};
+use super::args::{ANY, BOOL, NUMERIC, ORDERED, Operand};
+use crate::{DType, Result, Tensor, graph::Func};
 
 impl Tensor {
     /// `self == rhs`.
@@ -16,46 +17,47 @@ impl Tensor {
 
     /// `self < rhs`.
     pub fn lt(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("lt", ANY, Func::Lt, rhs.into())
+        self.binary("lt", ORDERED, Func::Lt, rhs.into())
     }
 
     /// `self <= rhs`.
     pub fn le(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("le", ANY, Func::Le, rhs.into())
+        self.binary("le", ORDERED, Func::Le, rhs.into())
     }
 
     /// `self > rhs`.
     pub fn gt(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.flipped("gt", ANY, Func::Lt, rhs.into())
+        self.flipped("gt", ORDERED, Func::Lt, rhs.into())
     }
 
     /// `self >= rhs`.
     pub fn ge(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.flipped("ge", ANY, Func::Le, rhs.into())
-    }
-
-    /// Whether each element is NaN.
-    pub fn is_nan(&self) -> Result<Tensor> {
-        self.ne(self)
+        self.flipped("ge", ORDERED, Func::Le, rhs.into())
     }
 
     /// Whether both are true.
     pub fn logical_and(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("logical_and", BOOL, Func::And, rhs.into())
+        self.logical("logical_and", Func::And, rhs.into())
     }
 
     /// Whether either is true.
     pub fn logical_or(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("logical_or", BOOL, Func::Or, rhs.into())
+        self.logical("logical_or", Func::Or, rhs.into())
     }
 
     /// Whether exactly one is true.
     pub fn logical_xor(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("logical_xor", BOOL, Func::Xor, rhs.into())
+        self.logical("logical_xor", Func::Xor, rhs.into())
     }
 
     /// Whether each element is false.
     pub fn logical_not(&self) -> Result<Tensor> {
-        self.unary("logical_not", BOOL, Func::Not)
+        self.ensure_dtype("logical_not", NUMERIC)?;
+        self.to_dtype(DType::Bool)?.bitwise_not()
+    }
+
+    fn logical(&self, op: &'static str, func: Func, rhs: Operand) -> Result<Tensor> {
+        self.ensure_dtype(op, NUMERIC)?;
+        self.to_dtype(DType::Bool)?.binary(op, BOOL, func, self.alike(op, rhs)?.to_dtype(DType::Bool)?.into())
     }
 }

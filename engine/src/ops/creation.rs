@@ -2,13 +2,16 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use super::args::NUMBER;
 use crate::{
-    DType, Device, Element, Result, Scalar, Tensor,
-    error::ensure,
+    DType, Device, Element, Error, Result, Scalar, Tensor,
+    dtype::{Kind, names},
+    error::{ensure, error},
     graph::{Inputs, Node, Op},
     layout::Layout,
     memory::Value,
     tensor::check_shape,
+    text,
 };
 
 /// An element, or arrays, slices and vectors of them nested to any depth.
@@ -71,23 +74,33 @@ impl Device {
         self.from_bytes(bytemuck::cast_slice(data), shape, T::DTYPE).map_err(|error| error.within(OP))
     }
 
-    /// A tensor of `shape` from its elements in row-major order, as little-endian bytes.
+    /// A tensor of `shape` from its elements in row-major order, as little-endian bytes. Elements of
+    /// 2 or 4 bits are packed from the low end of each byte, and those of 6 bits take a byte each.
+    /// Each string comes after its length in bytes, as a uint32.
     pub fn from_bytes(&self, bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Tensor> {
         const OP: &str = "from_bytes";
+        if dtype.kind() == Kind::Text {
+            return self.text(OP, &text::split(OP, bytes)?, shape, dtype);
+        }
         check_shape(OP, shape)?;
         let layout = Layout::dense(shape);
-        let (found, needed) = (bytes.len() as u64, dtype.bytes(layout.len()));
+        let (cell, len) = (dtype.cells().0, dtype.count_cells(OP, layout.len())?);
+        let (found, needed) = (bytes.len() as u64, cell.bytes(len));
         ensure!(found == needed, Shape, OP, "{dtype} {shape:?} takes {needed} bytes, but the data has {found}");
-        if bytes.is_empty() {
-            return self.zeros(shape, dtype);
+        if len == 0 {
+            return Tensor::primitive(self, Op::Uninit, Inputs::new(), shape, dtype);
         }
-        let bytes = match dtype {
-            DType::Bool => Cow::Owned(bytes.iter().map(|&byte| byte.min(1)).collect()),
-            _ => Cow::Borrowed(bytes),
+        let bytes = match dtype.valid_bits() {
+            Some(mask) => Cow::Owned(bytes.iter().map(|byte| byte & mask).collect()),
+            None if dtype == DType::Bool => Cow::Owned(bytes.iter().map(|&byte| byte.min(1)).collect()),
+            None => Cow::Borrowed(bytes),
         };
-        let (memory, health) = self.backend().upload(&bytes).map_err(|error| error.within(OP))?;
+        let (memory, health) = self.backend().upload(cell, len, &bytes).map_err(|error| error.within(OP))?;
         self.counters().uploads.add(1);
-        Ok(Tensor { node: Node::ready(self, dtype, layout.len(), Value { memory: Arc::new(memory), health }), layout })
+        Ok(Tensor {
+            dtype,
+            ..Tensor::new(Node::ready(self, cell, len, Value { memory: Arc::new(memory), health }), layout)
+        })
     }
 
     /// A tensor with `value` everywhere. It takes no memory until it is updated or made contiguous.
@@ -122,20 +135,69 @@ impl Device {
     ) -> Result<Tensor> {
         const OP: &str = "arange";
         let (start, end, step) = (start.into(), end.into(), step.into());
-        let steps = ((end.to_f64() - start.to_f64()) / step.to_f64()).ceil();
+        // Large integers that are close together would be equal as floats.
+        let exact = end.to_integer().zip(start.to_integer()).and_then(|(end, start)| end.checked_sub(start));
+        let steps = (exact.map_or(end.to_f64() - start.to_f64(), |distance| distance as f64) / step.to_f64()).ceil();
         ensure!(steps.is_finite(), Argument, OP, "cannot count from {start} to {end} in steps of {step}");
         // An unsigned dtype cannot hold a negative step, so a falling range subtracts.
         let falling = step.to_f64() < 0.0;
-        let size = Scalar::Float(step.to_f64().abs());
-        self.zeros(&[], dtype)?.compound(OP, super::args::NUMBER, |zero| {
-            let distance = self.iota(steps as usize)?.to_dtype(zero.dtype())?.mul(size)?;
-            if falling { distance.rsub(start) } else { distance.add(start) }
-        })
+        let size =
+            if let Scalar::Int(step) = step { Scalar::Int(step.saturating_abs()) } else { step.to_f64().abs().into() };
+        ensure!(NUMBER(dtype), DType, OP, "{dtype} is not supported; choose one of {}", names(NUMBER));
+        let values = || {
+            let distance = self.iota(steps as usize)?.to_dtype(dtype.compute())?.mul(size)?;
+            let last = start
+                .to_integer()
+                .zip(step.to_integer())
+                .map(|(start, step)| start.saturating_add(step.saturating_mul(steps as i128 - 1)));
+            if dtype.is_integer() && steps > 0.0 {
+                [start, last.map_or(step, Scalar::Int)]
+                    .into_iter()
+                    .try_for_each(|value| self.scalar(OP, value, dtype).map(drop))?;
+            }
+            if falling { distance.rsub(start) } else { distance.add(start) }?.to_dtype(dtype)
+        };
+        values().map_err(|error: Error| error.within(OP))
     }
 
-    /// A rank-0 tensor whose value reaches kernels as a parameter, not in a buffer.
+    /// `count` evenly spaced numbers from `start` to `end`, both included. Integers are truncated.
+    pub fn linspace(&self, start: f64, end: f64, count: usize, dtype: DType) -> Result<Tensor> {
+        const OP: &str = "linspace";
+        ensure!(NUMBER(dtype), DType, OP, "{dtype} is not supported; choose one of {}", names(NUMBER));
+        let (last, working) = (count.saturating_sub(1), if dtype.is_float() { dtype.compute() } else { DType::F64 });
+        // Each half is counted from its own end, so that both ends are exact.
+        let values = || {
+            let position = self.iota(count)?;
+            let distance = |steps: &Tensor| steps.to_dtype(working)?.mul((end - start) / last.max(1) as f64);
+            position
+                .le(last / 2)?
+                .where_cond(distance(&position)?.add(start)?, distance(&position.rsub(last)?)?.rsub(end)?)?
+                .to_dtype(dtype)
+        };
+        values().map_err(|error| error.within(OP))
+    }
+
+    /// A matrix with ones on its diagonal, and zeros elsewhere.
+    pub fn eye(&self, rows: usize, columns: usize, dtype: DType) -> Result<Tensor> {
+        let values =
+            || self.iota(rows)?.reshaped(&[rows, 1])?.eq(self.iota(columns)?)?.where_cond(self.ones(&[], dtype)?, 0);
+        values().map_err(|error| error.within("eye"))
+    }
+
+    /// A rank-0 tensor whose value reaches kernels as a parameter, not in a buffer. Raw bits and
+    /// text have only a zero, which for text is empty.
     pub(super) fn scalar(&self, op: &'static str, value: Scalar, dtype: DType) -> Result<Tensor> {
-        Ok(Tensor { node: Node::scalar(self, dtype, value.bits(op, dtype)?), layout: Layout::default() })
+        let refusal = || error!(DType, op, "{dtype} cannot hold the scalar {value}; choose a dtype that can");
+        let real = |value: Scalar, dtype: DType| {
+            Ok(Tensor::new(Node::scalar(self, dtype, value.bits(dtype).ok_or_else(refusal)?), Layout::default()))
+        };
+        match dtype.kind() {
+            Kind::Complex(part) => real(value.parts()[0], part)?.complex(real(value.parts()[1], part)?),
+            Kind::Raw | Kind::Text if value.to_integer() != Some(0) => Err(refusal()),
+            Kind::Raw => self.zeros(&[dtype.count_cells(op, 1)?], DType::U8)?.joined_as(dtype),
+            Kind::Text => self.text(op, &[b""], &[], dtype),
+            Kind::Bool | Kind::Signed | Kind::Unsigned | Kind::Float(_) => real(value, dtype),
+        }
     }
 }
 
@@ -143,6 +205,19 @@ impl Tensor {
     /// A tensor of this shape and dtype with `value` everywhere.
     pub fn full_like(&self, value: impl Into<Scalar>) -> Result<Tensor> {
         self.device().full(self.shape(), value, self.dtype()).map_err(|error| error.within("full_like"))
+    }
+
+    /// An int32 tensor with a new last axis of `classes`, which is 1 at each element's index and 0 elsewhere.
+    pub fn one_hot(&self, classes: usize) -> Result<Tensor> {
+        const OP: &str = "one_hot";
+        ensure!(classes > 0, Argument, OP, "there must be at least one class");
+        let values = || {
+            self.checked(OP, self, 0, classes - 1)?
+                .unsqueeze(-1)?
+                .eq(self.device().iota(classes)?)?
+                .to_dtype(DType::I32)
+        };
+        values().map_err(|error| error.within(OP))
     }
 
     /// Zeros of this shape and dtype.

@@ -24,18 +24,47 @@ impl Tensor {
     /// axes. For axis 1, `out[i][j] = self[i][index[i][j]]`.
     pub fn gather(&self, axis: isize, index: &Tensor) -> Result<Tensor> {
         const OP: &str = "gather";
-        let along = self.axis(OP, axis)?;
-        let (own, shape) = (self.shape(), index.shape());
+        let along = self.gather_axis(OP, axis, index)?;
+        let mut source = Layout { shape: index.layout.shape.clone(), ..self.layout.clone() };
+        source.strides[along] = 0;
+        self.pick(along, source, &self.positions(OP, along, index)?)
+    }
+
+    /// Resolves the axis of a gather or scatter, and checks the shape of its index.
+    pub(super) fn gather_axis(&self, op: &'static str, axis: isize, index: &Tensor) -> Result<usize> {
+        let (along, own, shape) = (self.axis(op, axis)?, self.shape(), index.shape());
         let fits = own.len() == shape.len() && (0..own.len()).all(|other| other == along || shape[other] <= own[other]);
         ensure!(
             fits,
             Shape,
-            OP,
+            op,
             "an index of {shape:?} does not fit {own:?}: it needs the same rank, and no larger sizes off axis {axis}"
         );
-        let mut source = Layout { shape: shape.into(), ..self.layout.clone() };
-        source.strides[along] = 0;
-        self.pick(along, source, &self.positions(OP, along, index)?)
+        Ok(along)
+    }
+
+    /// Takes the slices at the coordinates in the last axis of `index`, which are on this tensor's first axes.
+    pub fn gather_nd(&self, index: &Tensor) -> Result<Tensor> {
+        const OP: &str = "gather_nd";
+        let (axes, positions) = self.points(OP, index)?;
+        let (leading, rest) = self.shape().split_at(axes);
+        self.reshaped(&[&[leading.iter().product()], rest].concat())?.select_checked(OP, 0, &positions)
+    }
+
+    /// How many axes the coordinates in `index` are on, and their checked positions through those axes.
+    pub(super) fn points(&self, op: &'static str, index: &Tensor) -> Result<(usize, Tensor)> {
+        let (last, own, shape) = (index.axis(op, -1)?, self.shape(), index.shape());
+        ensure!(
+            shape[last] <= own.len(),
+            Shape,
+            op,
+            "an index of {shape:?} has more coordinates than {own:?} has axes"
+        );
+        let origin = self.device().zeros(&shape[..last], DType::I32)?;
+        let step = |flat: Tensor, axis: usize| {
+            flat.mul(own[axis])?.add(self.positions(op, axis, &index.select(-1, axis as isize)?)?)
+        };
+        Ok((shape[last], (0..shape[last]).try_fold(origin, step)?))
     }
 
     /// Takes whole slices of `axis`, which is replaced by the axes of `index`. With axis 0 this is
@@ -43,13 +72,17 @@ impl Tensor {
     pub fn index_select(&self, axis: isize, index: &Tensor) -> Result<Tensor> {
         const OP: &str = "index_select";
         let along = self.axis(OP, axis)?;
+        self.select_checked(OP, along, &self.positions(OP, along, index)?)
+    }
+
+    fn select_checked(&self, op: &'static str, along: usize, index: &Tensor) -> Result<Tensor> {
         let own: Vec<_> = self.layout.axes().collect();
         let picked = index.shape().iter().map(|&size| (size, 0));
         let source = own[..along].iter().copied().chain(picked).chain(own[along + 1..].iter().copied());
         let source = Layout::from_axes(source, self.layout.offset);
-        check_shape(OP, &source.shape)?;
+        check_shape(op, &source.shape)?;
         let trailing: Shape = index.shape().iter().copied().chain(own[along + 1..].iter().map(|_| 1)).collect();
-        self.pick(along, source, &self.positions(OP, along, index)?.reshaped(&trailing)?)
+        self.pick(along, source, &index.reshaped(&trailing)?)
     }
 
     /// `len` positions of `axis` from `start`, which is a number or a tensor of one integer.
@@ -61,21 +94,34 @@ impl Tensor {
         }
     }
 
+    /// Replaces some axes with the positions listed for each, which are int32s known to be in range.
+    pub(super) fn take(&self, lists: &[(usize, Tensor)]) -> Result<Tensor> {
+        if let [(axis, positions)] = lists {
+            return self.select_checked("index_select", *axis, positions);
+        }
+        let (mut source, mut moves) = (self.layout.clone(), self.device().zeros(&[], DType::I32)?);
+        for (axis, positions) in lists {
+            (source.shape[*axis], source.strides[*axis]) = (positions.len(), 0);
+            let column: Shape =
+                (*axis..self.rank()).map(|other| if other == *axis { positions.len() } else { 1 }).collect();
+            moves = moves.add(positions.reshaped(&column)?.mul(self.layout.strides[*axis])?)?;
+        }
+        self.moved(source, &moves, 1)
+    }
+
     /// Reads through `source`, moved along `axis` by `positions`.
     fn pick(&self, axis: usize, source: Layout, positions: &Tensor) -> Result<Tensor> {
+        self.moved(source, positions, self.layout.strides[axis])
+    }
+
+    fn moved(&self, source: Layout, positions: &Tensor, stride: isize) -> Result<Tensor> {
         let shape = source.shape.clone();
         let inputs = [self.view(source), positions.expand("gather", "the index", &shape)?];
-        Tensor::primitive(
-            self.device(),
-            Op::Gather { stride: self.layout.strides[axis] },
-            inputs.into(),
-            &shape,
-            self.dtype(),
-        )
+        Tensor::primitive(self.device(), Op::Gather { stride }, inputs.into(), &shape, self.dtype())
     }
 
     /// `index` as checked positions on `axis`.
-    fn positions(&self, op: &'static str, axis: usize, index: &Tensor) -> Result<Tensor> {
+    pub(super) fn positions(&self, op: &'static str, axis: usize, index: &Tensor) -> Result<Tensor> {
         let size = self.shape()[axis];
         ensure!(
             size > 0 || index.is_empty(),
@@ -93,7 +139,9 @@ impl Tensor {
         let dtype = index.dtype();
         ensure!(INTEGER(dtype), DType, op, "indices must be integers, not {dtype}; convert them with to_dtype");
         let bound = |value: usize| self.device().scalar(op, value.into(), DType::I32);
-        Tensor::map(op, Func::Index, [index.clone(), bound(size)?, bound(last)?], DType::I32)
+        // A 64-bit index that does not fit in 32 bits is out of range either way.
+        let index = if dtype.bits() > 32 { index.saturate(DType::I32) } else { index.widen() }?;
+        Tensor::map(op, Func::Index, [index, bound(size)?, bound(last)?], DType::I32)
     }
 
     /// Checks that `len` positions from `start` lie on `axis`.

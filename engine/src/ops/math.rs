@@ -1,17 +1,17 @@
-//! Roots, exponentials, logarithms and trigonometry on floats.
+//! Roots, exponentials and logarithms.
 
-use super::args::FLOAT;
+use super::args::{FLOAT, INEXACT};
 use crate::{Result, Tensor, graph::Func};
 
 impl Tensor {
     /// `1 / self`.
     pub fn recip(&self) -> Result<Tensor> {
-        self.flipped("recip", FLOAT, Func::Div, 1.into())
+        self.flipped("recip", INEXACT, Func::Div, 1.into())
     }
 
     /// The square root.
     pub fn sqrt(&self) -> Result<Tensor> {
-        self.unary("sqrt", FLOAT, Func::Sqrt)
+        self.unary("sqrt", INEXACT, Func::Sqrt)
     }
 
     /// `1 / sqrt(self)`.
@@ -21,7 +21,17 @@ impl Tensor {
 
     /// e to the power `self`.
     pub fn exp(&self) -> Result<Tensor> {
-        self.unary("exp", FLOAT, Func::Exp)
+        self.unary("exp", INEXACT, Func::Exp)
+    }
+
+    /// 2 to the power `self`.
+    pub fn exp2(&self) -> Result<Tensor> {
+        self.unary("exp2", FLOAT, Func::Exp2)
+    }
+
+    /// 10 to the power `self`.
+    pub fn exp10(&self) -> Result<Tensor> {
+        self.float_op("exp10", |x| x.full_like(10)?.pow(x))
     }
 
     /// `exp(self) - 1`, accurate near zero.
@@ -31,27 +41,22 @@ impl Tensor {
 
     /// The natural logarithm.
     pub fn ln(&self) -> Result<Tensor> {
-        self.unary("ln", FLOAT, Func::Ln)
+        self.unary("ln", INEXACT, Func::Ln)
+    }
+
+    /// The logarithm to base 2.
+    pub fn log2(&self) -> Result<Tensor> {
+        self.unary("log2", FLOAT, Func::Log2)
+    }
+
+    /// The logarithm to base 10.
+    pub fn log10(&self) -> Result<Tensor> {
+        self.unary("log10", FLOAT, Func::Log10)
     }
 
     /// `ln(1 + self)`, accurate near zero.
     pub fn log1p(&self) -> Result<Tensor> {
         self.unary("log1p", FLOAT, Func::Log1p)
-    }
-
-    /// The sine of an angle in radians.
-    pub fn sin(&self) -> Result<Tensor> {
-        self.unary("sin", FLOAT, Func::Sin)
-    }
-
-    /// The cosine of an angle in radians.
-    pub fn cos(&self) -> Result<Tensor> {
-        self.unary("cos", FLOAT, Func::Cos)
-    }
-
-    /// The hyperbolic tangent.
-    pub fn tanh(&self) -> Result<Tensor> {
-        self.unary("tanh", FLOAT, Func::Tanh)
     }
 
     /// The error function.

@@ -1,6 +1,6 @@
 //! Matrix products.
 
-use super::args::NUMBER;
+use super::{args::ARITHMETIC, complex};
 use crate::{
     Result, Tensor,
     error::{ensure, error},
@@ -32,9 +32,41 @@ impl Tensor {
         let mut shape = batch.clone();
         shape.extend([(a, m), (b, n)].into_iter().filter(|(operand, _)| operand.len() > 1).map(|(_, size)| size));
         check_shape(OP, &shape)?;
-        left.compound(OP, NUMBER, |left| match k {
+        left.compound(OP, ARITHMETIC, |left| match k {
             0 => self.device().zeros(&shape, left.dtype()),
+            _ if left.dtype().is_complex() => complex::product(left, &right.widen()?, &shape),
             _ => product(left, &right.widen()?, &batch, &shape),
+        })
+    }
+
+    /// `matmul` of vectors and matrices, with no batch.
+    pub fn dot(&self, rhs: &Tensor) -> Result<Tensor> {
+        let (a, b) = (self.shape(), rhs.shape());
+        ensure!(
+            a.len() <= 2 && b.len() <= 2,
+            Shape,
+            "dot",
+            "{a:?} and {b:?} must be vectors or matrices; matmul takes batches"
+        );
+        self.matmul(rhs).map_err(|error| error.within("dot"))
+    }
+
+    /// `self @ weight.t() + bias`, for a `weight` of `[outputs, inputs]`.
+    pub fn linear(&self, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        self.compound_with("linear", ARITHMETIC, weight.into(), |x, weight| {
+            let product = x.matmul(&weight.t()?)?;
+            let Some(bias) = bias else { return Ok(product) };
+            product.add(self.alike("linear", bias)?.widen()?.expand("linear", "the bias", product.shape())?)
+        })
+    }
+
+    /// `beta * self + alpha * (a @ b)`. With a `beta` of 0, NaNs in `self` are ignored.
+    pub fn addmm(&self, a: &Tensor, b: &Tensor, beta: f64, alpha: f64) -> Result<Tensor> {
+        self.ensure_alike("addmm", a)?;
+        self.compound_with("addmm", ARITHMETIC, b.into(), |x, b| {
+            let product = a.widen()?.matmul(b)?.mul(alpha)?;
+            let x = x.expand("addmm", "the tensor", product.shape())?;
+            if beta == 0.0 { Ok(product) } else { product.add(x.mul(beta)?) }
         })
     }
 }
@@ -62,7 +94,7 @@ fn product(left: &Tensor, right: &Tensor, batch: &[usize], shape: &[usize]) -> R
         (MatmulShape { batch: count, m, n, k }, [expand(left, [m, k])?, expand(right, [k, n])?])
     };
     let op = Op::Matmul(sizes);
-    if left.device().backend().implements(&op) {
+    if left.device().backend().implements(&op, left.dtype()) {
         return Tensor::primitive(left.device(), op, inputs.into(), shape, left.dtype());
     }
     let [rows, columns] = [[sizes.batch, sizes.m, 1, k], [sizes.batch, 1, n, k]];

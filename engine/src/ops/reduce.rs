@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::args::{ANY, Axes, Domain, FLOAT, NUMBER};
+use super::args::{ARITHMETIC, Axes, BOOL, Domain, FLOAT, INEXACT, NUMBER, NUMERIC, ORDERED, keep};
 use crate::{
     DType, Result, Tensor,
     error::ensure,
     graph::{Op, Reducer},
-    layout::Shape,
+    layout::{Layout, Shape},
 };
 
 /// The resolved axes of one reduction.
@@ -22,7 +22,23 @@ impl Tensor {
     /// The sum. Bools are counted, as int32.
     pub fn sum(&self, axes: impl Into<Axes>) -> Result<Tensor> {
         let x = if self.dtype() == DType::Bool { &self.to_dtype(DType::I32)? } else { self };
-        x.reduction("sum", NUMBER, axes.into(), x.dtype(), |x, over| x.fold(Reducer::Sum, over))
+        x.reduction("sum", ARITHMETIC, axes.into(), x.dtype(), |x, over| x.fold(Reducer::Sum, over))
+    }
+
+    /// The sum of all elements, as `sum(..)` gives it.
+    pub fn sum_all(&self) -> Result<Tensor> {
+        self.sum(..)
+    }
+
+    /// Undoes a broadcast from `shape`: sums the leading axes, and those where `shape` has size 1.
+    pub fn sum_to_shape(&self, shape: &[usize]) -> Result<Tensor> {
+        const OP: &str = "sum_to_shape";
+        let own = self.shape();
+        ensure!(Layout::constant(shape).broadcast(own).is_some(), Shape, OP, "{shape:?} does not broadcast to {own:?}");
+        let added = own.len() - shape.len();
+        let axes: Vec<isize> =
+            (0..own.len()).filter(|&axis| axis < added || shape[axis - added] == 1).map(|axis| axis as isize).collect();
+        self.sum(keep(&axes[..])).map_err(|error| error.within(OP))?.reshaped(shape)
     }
 
     /// The product.
@@ -32,17 +48,17 @@ impl Tensor {
 
     /// The greatest element; NaN if any is.
     pub fn max(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.reduction("max", ANY, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Max, over))
+        self.reduction("max", ORDERED, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Max, over))
     }
 
     /// The least element; NaN if any is.
     pub fn min(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.reduction("min", ANY, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Min, over))
+        self.reduction("min", ORDERED, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Min, over))
     }
 
     /// The mean; NaN of no elements.
     pub fn mean(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.reduction("mean", FLOAT, axes.into(), self.dtype(), Tensor::average)
+        self.reduction("mean", INEXACT, axes.into(), self.dtype(), Tensor::average)
     }
 
     /// The variance: the squared distances from the mean, over their count less `ddof`. NumPy's
@@ -58,30 +74,48 @@ impl Tensor {
 
     /// The square root of the sum of squares.
     pub fn l2_norm(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.reduction("l2_norm", FLOAT, axes.into(), self.dtype(), |x, over| {
-            x.square()?.fold(Reducer::Sum, over)?.sqrt()
+        self.vector_norm(2.0, axes).map_err(|error| error.within("l2_norm"))
+    }
+
+    /// `sum(|x| ^ order) ^ (1 / order)`. Infinite orders give the greatest and least size, and 0
+    /// counts the elements other than zero.
+    pub fn vector_norm(&self, order: f64, axes: impl Into<Axes>) -> Result<Tensor> {
+        self.reduction("vector_norm", INEXACT, axes.into(), self.dtype().part(), |x, over| {
+            let size = x.abs()?;
+            match order {
+                f64::INFINITY => size.fold(Reducer::Max, over),
+                f64::NEG_INFINITY => size.fold(Reducer::Min, over),
+                0.0 => size.ne(0)?.to_dtype(size.dtype())?.fold(Reducer::Sum, over),
+                1.0 => size.fold(Reducer::Sum, over),
+                2.0 => size.square()?.fold(Reducer::Sum, over)?.sqrt(),
+                _ => size.pow(order)?.fold(Reducer::Sum, over)?.pow(order.recip()),
+            }
         })
     }
 
     /// Whether any element is other than zero.
     pub fn any(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.ne(0)?.reduction("any", ANY, axes.into(), DType::Bool, |x, over| x.fold(Reducer::Sum, over))
+        self.ensure_dtype("any", NUMERIC)?;
+        self.to_dtype(DType::Bool)?
+            .reduction("any", BOOL, axes.into(), DType::Bool, |x, over| x.fold(Reducer::Sum, over))
     }
 
     /// Whether every element is other than zero.
     pub fn all(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.ne(0)?.reduction("all", ANY, axes.into(), DType::Bool, |x, over| x.fold(Reducer::Prod, over))
+        self.ensure_dtype("all", NUMERIC)?;
+        self.to_dtype(DType::Bool)?
+            .reduction("all", BOOL, axes.into(), DType::Bool, |x, over| x.fold(Reducer::Prod, over))
     }
 
     /// The int32 position of the first greatest element, or of the first NaN. Over several axes it
     /// counts through them in row-major order.
     pub fn argmax(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.reduction("argmax", ANY, axes.into(), DType::I32, |x, over| x.position_of(Reducer::Max, over))
+        self.reduction("argmax", ORDERED, axes.into(), DType::I32, |x, over| x.position_of(Reducer::Max, over))
     }
 
     /// The int32 position of the first least element, or of the first NaN.
     pub fn argmin(&self, axes: impl Into<Axes>) -> Result<Tensor> {
-        self.reduction("argmin", ANY, axes.into(), DType::I32, |x, over| x.position_of(Reducer::Min, over))
+        self.reduction("argmin", ORDERED, axes.into(), DType::I32, |x, over| x.position_of(Reducer::Min, over))
     }
 
     /// Runs `steps`, which keep the axes, on the tensor in its compute type (bools as uint32).
@@ -105,6 +139,9 @@ impl Tensor {
     }
 
     fn fold(&self, reducer: Reducer, over: &Over) -> Result<Tensor> {
+        if self.dtype().is_complex() {
+            return self.cells().fold(reducer, over)?.joined_as(self.dtype());
+        }
         let mut shape = self.layout.shape.clone();
         over.axes.iter().for_each(|&axis| shape[axis] = 1);
         if over.count == 0 {
@@ -128,7 +165,7 @@ impl Tensor {
     }
 
     fn average(&self, over: &Over) -> Result<Tensor> {
-        self.fold(Reducer::Sum, over)?.div(over.count)
+        self.fold(Reducer::Sum, over)?.cells().div(over.count)?.joined_as(self.dtype())
     }
 
     fn variance(&self, over: &Over, ddof: usize) -> Result<Tensor> {

@@ -92,13 +92,21 @@ impl Tensor {
         if value.len() == target.len() && region.is_dense() && moved.is_none() {
             return Ok(value);
         }
-        // One kernel cannot read and write a buffer, so a part of the target is copied out first.
-        let value = if Arc::ptr_eq(&value.node, &target.node) { value.copy()? } else { value };
-        let stride =
-            moved.as_ref().map_or(0, |(axis, _)| target.layout.shape[axis + 1..].iter().product::<usize>() as isize);
+        let stride = moved.as_ref().map_or(0, |(axis, _)| self.shape()[axis + 1..].iter().product::<usize>() as isize);
         let start = moved.map(|(_, start)| start.view(Layout::constant(&region.shape)));
-        let inputs = [target, value].into_iter().chain(start).collect();
-        let op = Op::Update { region: Box::new(region.coalesce()), stride };
-        Tensor::primitive(self.device(), op, inputs, self.shape(), self.dtype())
+        target.updated(Op::Update { region: Box::new(region.coalesce()), stride }, value, start)
+    }
+
+    /// Adds an update or scatter of this tensor, which is the whole of its node.
+    pub(super) fn updated(&self, op: Op, value: Tensor, index: Option<Tensor>) -> Result<Tensor> {
+        // One kernel cannot read and write a buffer, so a part of the target is copied out first.
+        let value = if Arc::ptr_eq(&value.node, &self.node) { value.copy()? } else { value };
+        Tensor::primitive(
+            self.device(),
+            op,
+            [self.clone(), value].into_iter().chain(index).collect(),
+            self.shape(),
+            self.dtype(),
+        )
     }
 }

@@ -58,7 +58,7 @@ impl Tensor {
         if self.is_whole() { Ok(self.clone()) } else { self.copy() }
     }
 
-    pub(super) fn copy(&self) -> Result<Tensor> {
+    pub(crate) fn copy(&self) -> Result<Tensor> {
         Tensor::map("contiguous", Func::Cast, [self.clone()], self.dtype())
     }
 
@@ -142,6 +142,20 @@ impl Tensor {
             layout.slice(axis, size.saturating_sub(1), size, -1)
         };
         Ok(self.view(Axes::from(axes).resolve("flip", self)?.into_iter().fold(self.layout.clone(), reverse)))
+    }
+
+    /// Cuts `axis` into `count` equal parts; where that is not even, the last is smaller and there may be fewer.
+    pub fn chunk(&self, count: usize, axis: isize) -> Result<Vec<Tensor>> {
+        const OP: &str = "chunk";
+        ensure!(count > 0, Argument, OP, "cannot cut into 0 parts");
+        let size = self.shape()[self.axis(OP, axis)?];
+        let part = size.div_ceil(count).max(1);
+        (0..size.max(1)).step_by(part).map(|start| self.slice(axis, start..start + part)).collect()
+    }
+
+    /// Every position of `axis`, each without that axis.
+    pub fn unbind(&self, axis: isize) -> Result<Vec<Tensor>> {
+        (0..self.shape()[self.axis("unbind", axis)?]).map(|index| self.select(axis, index as isize)).collect()
     }
 
     /// Cuts `axis` into consecutive parts of the given sizes.

@@ -1,6 +1,18 @@
 // Storage formats. A code is the stored bits of one element, in the low bits of a word. Decoding
 // and then encoding gives every code back, NaNs too, so a copy is exact.
 
+fn unpack_64(words: array<vec4u, 2>) -> array<vec2u, 4> {
+    return array(words[0].xy, words[0].zw, words[1].xy, words[1].zw);
+}
+
+fn pack_64(codes: array<vec2u, 4>) -> array<vec4u, 2> {
+    return array(vec4u(codes[0], codes[1]), vec4u(codes[2], codes[3]));
+}
+
+fn half_of(words: vec4u, at: u32) -> vec2u {
+    return select(words.xy, words.zw, at % 2u == 1u);
+}
+
 fn unpack_32(words: vec4u) -> vec4u {
     return words;
 }
@@ -17,12 +29,13 @@ fn pack_16(codes: vec4u) -> vec2u {
     return codes.xz | (codes.yw << vec2u(16u));
 }
 
-fn unpack_8(word: u32) -> vec4u {
-    return (vec4u(word) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(0xffu);
+// Four codes of eight bits or fewer, from the low end of a word.
+fn unpack_word(word: u32, bits: u32) -> vec4u {
+    return (vec4u(word) >> (vec4u(0u, 1u, 2u, 3u) * bits)) & vec4u((1u << bits) - 1u);
 }
 
-fn pack_8(codes: vec4u) -> u32 {
-    return codes.x | (codes.y << 8u) | (codes.z << 16u) | (codes.w << 24u);
+fn pack_word(codes: vec4u, bits: u32) -> u32 {
+    return codes.x | (codes.y << bits) | (codes.z << (2u * bits)) | (codes.w << (3u * bits));
 }
 
 // Writes one code of a word whose other codes belong to other threads.
@@ -64,6 +77,30 @@ fn f32_encode(value: f32) -> u32 {
     return bitcast<u32>(value);
 }
 
+fn i64_decode(code: vec2u) -> vec2u {
+    return code;
+}
+
+fn i64_encode(value: vec2u) -> vec2u {
+    return value;
+}
+
+fn u64_decode(code: vec2u) -> vec2u {
+    return code;
+}
+
+fn u64_encode(value: vec2u) -> vec2u {
+    return value;
+}
+
+fn f64_decode(code: vec2u) -> vec2u {
+    return code;
+}
+
+fn f64_encode(value: vec2u) -> vec2u {
+    return value;
+}
+
 fn bf16_decode(code: u32) -> f32 {
     return bitcast<f32>(code << 16u);
 }
@@ -74,36 +111,14 @@ fn bf16_encode(value: f32) -> u32 {
     return select(shift_to_even(bits, 16u), nan, is_nan(value));
 }
 
-fn f32_round_bf16(value: f32) -> f32 {
-    return bf16_decode(bf16_encode(value));
-}
-
-// In integers, because WGSL's own conversions may flush subnormals and mangle infinities.
-fn f16_decode(code: u32) -> f32 {
-    let size = code & 0x7fffu;
-    let normal = (size << 13u) + select(112u << 23u, 224u << 23u, size >= 0x7c00u);
-    let subnormal = bitcast<u32>(f32(size) * 0x1p-24f);
-    return bitcast<f32>(select(normal, subnormal, size < 0x400u) | ((code & 0x8000u) << 16u));
-}
-
-fn f16_encode(value: f32) -> u32 {
-    let size = magnitude(value);
-    let normal = min(shift_to_even(size - (112u << 23u), 13u), 0x7c00u);
-    let subnormal = shift_to_even((size & 0x7fffffu) | 0x800000u, clamp(126u - (size >> 23u), 14u, 31u));
-    let payload = (size >> 13u) & 0x3ffu;
-    let nan = 0x7c00u | select(payload, 0x200u, payload == 0u);
-    let code = select(select(normal, subnormal, size < (113u << 23u)), nan, is_nan(value));
-    return code | (sign_bit(value) >> 16u);
-}
-
-fn f32_round_f16(value: f32) -> f32 {
-    return f16_decode(f16_encode(value));
-}
-
-// One instruction, for the operands of products, where the exact decoder would cost more than the
-// multiplication. Like a matrix unit, it leaves subnormals to the hardware.
+// Float16 in one instruction, for the operands of products, where the exact decoder would cost
+// more than the multiplication. Like a matrix unit, it leaves subnormals to the hardware.
 fn f16_operand_decode(code: u32) -> f32 {
     return unpack2x16float(code).x;
+}
+
+fn f32_to_f16(value: f32) -> f16 {
+    return f16(value);
 }
 
 fn f16_add_identity() -> f16 {

@@ -17,6 +17,57 @@ fn int_div(a: int, b: int) -> int {
     return select(a / b, 0, b == 0);
 }
 
+// Vulkan leaves `%` of negative numbers undefined.
+fn int_rem(a: int, b: int) -> int {
+    return select(a - a / b * b, 0, b == 0);
+}
+
+fn int_gcd(a: int, b: int) -> int {
+    var larger = bitcast<u32>(int_abs(a));
+    var smaller = bitcast<u32>(int_abs(b));
+    while smaller != 0u {
+        let rest = larger % smaller;
+        larger = smaller;
+        smaller = rest;
+    }
+    return bitcast<int>(larger);
+}
+
+fn int_and(a: int, b: int) -> int {
+    return a & b;
+}
+
+fn int_or(a: int, b: int) -> int {
+    return a | b;
+}
+
+fn int_xor(a: int, b: int) -> int {
+    return a ^ b;
+}
+
+fn int_not(a: int) -> int {
+    return ~a;
+}
+
+// A count of 32 or more, or a negative one, shifts every bit out.
+fn int_shl(a: int, count: int) -> int {
+    return select(0, a << (bitcast<u32>(count) & 31u), bitcast<u32>(count) < 32u);
+}
+
+fn int_shr(a: int, count: int) -> int {
+    return (a >> min(bitcast<u32>(count), 31u)) >> u32(bitcast<u32>(count) > 31u);
+}
+
+fn int_is_within(position: int, size: int) -> bool {
+    return bitcast<u32>(position) < bitcast<u32>(size);
+}
+
+// The position before gaps were put between the elements of an axis; negative in a gap.
+fn int_undilate(position: int, dilation: int) -> int {
+    let original = position / dilation;
+    return select(~int(0), original, original * dilation == position);
+}
+
 // A negative power is 1 / base to the opposite power, which leaves only 0, 1 or -1 to raise.
 fn int_pow(base: int, exponent: int) -> int {
     var factor = select(base, int_div(1, base), exponent < 0);

@@ -6,7 +6,7 @@ use wefter_shaders::Template;
 use super::{
     Context, Dispatch, Program, Source, THREADS,
     builder::{Builder, Call},
-    expression::codec,
+    codec::codec,
 };
 use crate::{
     DType,
@@ -110,7 +110,7 @@ fn decode(context: Context<'_>, shape @ &AttentionShape { keys, width, .. }: &At
     merge.store_core(Some(width), rows * width, 1);
     Program::split(
         builder.finish(rows * parts, work(shape)),
-        scratch,
+        DType::F32.bytes(scratch),
         merge.finish((rows * quads).div_ceil(THREADS), scratch as u64),
     )
 }

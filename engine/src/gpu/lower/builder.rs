@@ -2,12 +2,13 @@
 
 use wefter_shaders::{
     Address, Codec, Constant, Digit, Function, Input, Instruction, Kernel, Lanes, Param, Role, RowTeam, Team, Template,
-    Type, Value,
+    Value,
 };
 
 use super::{
-    Context, Dispatch, Parts, Source,
-    expression::{Expression, codec},
+    Context, Dispatch, Parts, ScalarWord, Source,
+    codec::{codec, compute_type},
+    expression::{Expression, Shift},
 };
 use crate::{DType, graph::Op, layout::Layout};
 
@@ -26,13 +27,24 @@ pub(super) struct Call {
     pub guarded: Vec<bool>,
     pub padding: &'static str,
     pub team: Option<RowTeam>,
+    /// Whether it gives float16 as it is stored, for matrix units.
+    pub is_half: bool,
 }
 
 impl Call {
     /// Aligned quads along the last coordinate, and zeros past every extent.
     pub fn new(name: &'static str, extents: &[usize]) -> Self {
         let (along, guarded) = (extents.len() - 1, vec![true; extents.len()]);
-        Self { name, extents: extents.to_vec(), along, aligned: true, guarded, padding: "add", team: None }
+        Self {
+            name,
+            extents: extents.to_vec(),
+            along,
+            aligned: true,
+            guarded,
+            padding: "add",
+            team: None,
+            is_half: false,
+        }
     }
 
     /// Guards only the given coordinate, if any.
@@ -46,7 +58,7 @@ pub(super) struct Builder<'a> {
     pub context: Context<'a>,
     shader: Kernel,
     params: Vec<u32>,
-    scalars: Vec<(usize, usize)>,
+    scalars: Vec<ScalarWord>,
     inputs: Vec<Source>,
     output: Source,
     /// A vertex that is read from the output buffer.
@@ -57,7 +69,7 @@ impl<'a> Builder<'a> {
     pub fn new(context: Context<'a>, template: Template, threads: usize, element: DType) -> Self {
         let shader = Kernel {
             template,
-            element: codec(element).compute,
+            element: compute_type(element),
             constants: vec![("THREADS", Constant::Number(threads as u32))],
             params: Vec::new(),
             inputs: Vec::new(),
@@ -105,10 +117,10 @@ impl<'a> Builder<'a> {
         param
     }
 
-    /// A param that holds the scalar of `vertex` at each run.
-    pub fn scalar(&mut self, vertex: usize) -> Param {
-        self.scalars.push((self.params.len(), vertex));
-        self.param("scalar", 0)
+    /// The params that hold the scalar of `vertex` at each run.
+    pub fn scalar(&mut self, vertex: usize, words: usize) -> Vec<Param> {
+        self.scalars.extend((0..words).map(|word| ScalarWord { param: self.params.len() + word, vertex, word }));
+        (0..words).map(|_| self.param("scalar", 0)).collect()
     }
 
     /// Numbers the threads by subgroup, and lets teams use shuffles.
@@ -137,9 +149,8 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// The address that `walk` gives the coordinates of `call`. `shift` moves it by a value, which
-    /// may vary between lanes, times a stride.
-    pub fn address(&mut self, call: &Call, walk: &Layout, shift: Option<(usize, bool, isize)>) -> Address {
+    /// The address that `walk` gives the coordinates of `call`.
+    pub fn address(&mut self, call: &Call, walk: &Layout, shift: Option<Shift>) -> Address {
         let groups = walk.split(&call.extents).expect("a walk splits into the extents of its site");
         let group = &groups[call.along];
         // Whether a quad stays within the innermost axis, and what moves the start of that axis.
@@ -148,9 +159,9 @@ impl<'a> Builder<'a> {
             .iter()
             .enumerate()
             .flat_map(|(index, group)| group.strides.iter().rev().skip(usize::from(index == call.along)));
-        let mut moves = others.copied().chain([walk.offset as isize]).chain(shift.map(|(_, _, stride)| stride));
+        let mut moves = others.copied().chain([walk.offset as isize]).chain(shift.map(|shift| shift.stride));
         let lanes = match group.inner_stride() {
-            _ if shift.is_some_and(|(_, varies, _)| varies) => Lanes::Each,
+            _ if shift.is_some_and(|shift| shift.varies) => Lanes::Each,
             0 if is_straight || group.rank() <= 1 => Lanes::Same,
             1 if is_straight && moves.all(|distance| distance % 4 == 0) => Lanes::Packed,
             _ => Lanes::Each,
@@ -160,7 +171,7 @@ impl<'a> Builder<'a> {
         Address {
             offset,
             coordinates,
-            shift: shift.map(|(value, _, stride)| (value, self.param("stride", stride))),
+            shift: shift.map(|shift| (shift.value, self.param("stride", shift.stride))),
             lanes,
         }
     }
@@ -217,7 +228,7 @@ impl<'a> Builder<'a> {
         let expression = Expression::new(self, call, 0, supplied);
         let mut address = match &graph[fused.root].op {
             Op::Update { region, stride } => {
-                self.address(call, region, fused.start.map(|start| (expression.value_of(start), false, *stride)))
+                self.address(call, region, fused.start.map(|start| expression.shift(start, *stride)))
             }
             _ => self.address(call, &Layout::dense(&call.extents), None),
         };
@@ -239,7 +250,7 @@ impl<'a> Builder<'a> {
             return self.store(&call, None);
         }
         let ty = self.shader.element;
-        (self.output, self.shader.output) = (Source::Scratch, scratch_codec(ty));
+        (self.output, self.shader.output) = (Source::Scratch, Codec::plain(ty));
         let address = self.address(&call, &Layout::dense(&call.extents), None);
         self.function(
             &call,
@@ -270,9 +281,4 @@ impl<'a> Builder<'a> {
             work,
         }
     }
-}
-
-/// Partial results are stored in their compute type.
-pub(super) fn scratch_codec(compute: Type) -> Codec {
-    Codec { name: compute.name(), bits: 32, compute }
 }

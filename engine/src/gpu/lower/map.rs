@@ -5,7 +5,7 @@ use wefter_shaders::Template;
 use super::{
     Context, Dispatch, Program, Source, THREADS,
     builder::{Builder, Call},
-    expression::codec,
+    codec::codec,
 };
 use crate::{
     gpu::fuse::{self, Term, identity},
@@ -47,7 +47,7 @@ fn overwritable(context @ Context { graph, fused, .. }: Context<'_>) -> Option<u
     let root = &graph[fused.root];
     let is_read_elsewhere = |vertex: usize| {
         fused.terms.iter().any(|term| match term.source {
-            fuse::Source::Gather { .. } => graph[term.vertex].inputs[0].from == vertex,
+            fuse::Source::Moved { .. } => term.reads(graph) == Some(vertex),
             _ => term.vertex == vertex && term.walk != identity(root.len),
         })
     };
@@ -56,7 +56,8 @@ fn overwritable(context @ Context { graph, fused, .. }: Context<'_>) -> Option<u
     };
     // Of several, the latest is the likeliest to be a temporary.
     let latest = context.loads(0).map(|(_, term)| term.vertex).filter(fits).max();
-    latest.filter(|_| fused.target.is_none() && root.dtype.bytes(root.len) >= IN_PLACE_BYTES)
+    // Threads share the words of the narrowest types.
+    latest.filter(|_| fused.target.is_none() && root.dtype.bits() >= 8 && root.dtype.bytes(root.len) >= IN_PLACE_BYTES)
 }
 
 /// `[outer, rows, middle, columns]`, if the term is contiguous along some axis other than its last

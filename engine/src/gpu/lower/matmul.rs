@@ -1,16 +1,17 @@
 //! Matrix products.
 
 use smallvec::smallvec;
-use wefter_shaders::{Codec, RowTeam, Template, Type};
+use wefter_shaders::{RowTeam, Template};
 
 use super::{
-    Context, Parts, Program, Source, THREADS,
+    Context, Parts, Program, THREADS,
     builder::{Builder, Call},
+    codec::compute_type,
     reduce::join_parts,
 };
 use crate::{
     DType, MAX_LEN,
-    gpu::fuse::{self, Admits, Term},
+    gpu::fuse::{Admits, Source},
     graph::{MatmulShape, Reducer},
     layout::Shape,
 };
@@ -23,14 +24,16 @@ const FEW_ROWS: usize = 4;
 /// With fewer workgroups than this, a product takes smaller tiles, and then splits its sums.
 const ENOUGH_GROUPS: usize = 128;
 
-/// Tiny matrices would leave most of any tile idle. They are better off as products and a sum.
+/// Tiny matrices, and batches of short vectors such as a depthwise convolution's, would leave most
+/// of any tile idle. They are better off as products and a sum.
 pub(super) fn has_kernel(MatmulShape { batch, m, n, k }: MatmulShape) -> bool {
-    m > 8 || n > 8 || (batch * m * n).saturating_mul(k) > MAX_LEN
+    let is_tiny = m.max(n) <= 8 || batch > 1 && m <= FEW_ROWS && k <= 128;
+    !is_tiny || (batch * m * n).saturating_mul(k) > MAX_LEN
 }
 
-pub(super) fn sites(shape @ MatmulShape { batch, m, k, .. }: MatmulShape) -> Vec<(Shape, Admits)> {
+pub(super) fn sites(shape @ MatmulShape { batch, m, k, .. }: MatmulShape, dtype: DType) -> Vec<(Shape, Admits)> {
     let [lhs, rhs] = shape.operands().map(|extents| (Shape::from_slice(&extents), Admits::Views));
-    if m > FEW_ROWS {
+    if m > FEW_ROWS || compute_type(dtype).is_wide() {
         return vec![lhs, rhs];
     }
     // Each workgroup works a fused vector out anew, which pays while dispatches are the cost.
@@ -54,7 +57,8 @@ struct Form<'a> {
 pub(super) fn lower(context: Context<'_>, shape @ MatmulShape { batch, m, n, .. }: MatmulShape) -> Program {
     let dtype = context.graph[context.fused.core.expect("a product is a core")].dtype;
     let Form { mut builder, groups, parts, stores_quads } = match m {
-        ..=FEW_ROWS if context.runs_along(RHS, 1, 2) => matvec(context, shape, dtype),
+        _ if compute_type(dtype).is_wide() => wide(context, shape, dtype),
+        ..=FEW_ROWS if contiguous_along(context, RHS) == 1 => matvec(context, shape, dtype),
         ..=FEW_ROWS => vecmat(context, shape, dtype),
         _ => on_units(context, shape).unwrap_or_else(|| tiled(context, shape, dtype)),
     };
@@ -69,6 +73,12 @@ pub(super) fn lower(context: Context<'_>, shape @ MatmulShape { batch, m, n, .. 
         batch * m * n,
         parts.count,
     )
+}
+
+/// The coordinate of a matrix operand that is better to read along.
+fn contiguous_along(context: Context<'_>, site: usize) -> usize {
+    let steps = context.steps(site);
+    if steps[1] == 1 && steps[2] != 1 { 1 } else { 2 }
 }
 
 /// Splits a sum of more than `longest` terms where there are too few workgroups.
@@ -88,7 +98,7 @@ fn matrix_call(context: Context<'_>, site: usize, k: usize, along: usize, parts:
 /// The calls of a tiled kernel, each along whichever axis is contiguous.
 fn tile_calls(builder: &mut Builder<'_>, parts: Parts) -> [Call; 2] {
     let context = builder.context;
-    let along = |site: usize| if context.runs_along(site, 1, 2) { 1 } else { 2 };
+    let along = |site: usize| contiguous_along(context, site);
     builder.flags([("LHS_ALONG_K", along(LHS) == 2), ("RHS_ALONG_K", along(RHS) == 1)]);
     [matrix_call(context, LHS, 2, along(LHS), parts), matrix_call(context, RHS, 1, along(RHS), parts)]
 }
@@ -115,20 +125,34 @@ fn tiled(context: Context<'_>, shape: MatmulShape, dtype: DType) -> Form<'_> {
     Form { builder, groups, parts, stores_quads: true }
 }
 
+fn wide(context: Context<'_>, MatmulShape { batch, m, n, k }: MatmulShape, dtype: DType) -> Form<'_> {
+    const SIDE: usize = 8;
+    let groups = batch * m.div_ceil(SIDE) * n.div_ceil(4 * SIDE);
+    let parts = parts(k, 1, groups, 2048);
+    let mut builder = Builder::new(context, Template::MatmulWide, SIDE * SIDE, dtype);
+    builder.numbers([("SIDE", SIDE)]);
+    builder.params([("k", k)]);
+    builder.team("sum", "add", 1, 1);
+    builder.team("product", "mul", 1, 1);
+    builder.operand(&Call { aligned: false, ..Call::new("lhs", &[batch, m, k]).guarding(None) }, LHS);
+    builder.operand(&Call::new("rhs", &[batch, k, n]).guarding(None), RHS);
+    Form { builder, groups, parts, stores_quads: true }
+}
+
 /// The form for matrix units, if there are any and both operands are stored as float16.
 fn on_units(context: Context<'_>, shape: MatmulShape) -> Option<Form<'_>> {
     let capabilities = context.capabilities;
     let unit = capabilities.matrix_unit_size? as usize;
-    let stored_half = |site: usize| {
-        let (_, term) = context.loads(site).next()?;
-        (context.graph[term.vertex].dtype == DType::F16 && matches!(term.source, fuse::Source::Leaf)).then_some(term)
+    // The operands' sites only copy and widen, so float16 at each leaf is float16 throughout.
+    let is_half = |site: usize| {
+        let mut leaves = context.terms(site).filter(|(_, term)| !matches!(term.source, Source::Map(_)));
+        leaves.all(|(_, term)| context.graph[term.vertex].dtype == DType::F16)
     };
-    let operands: [&Term; 2] = [stored_half(LHS)?, stored_half(RHS)?];
     // Two staged operands with their padding, and a row of sums for each subgroup.
     let bytes = |tile: usize| 2 * 2 * tile * (2 * unit + 8) + 4 * 2 * unit * tile;
     let sides: Vec<usize> =
         [8 * unit, 4 * unit].into_iter().filter(|&tile| bytes(tile) <= capabilities.workgroup_bytes as usize).collect();
-    if sides.is_empty() || shape.m.min(shape.n) < unit {
+    if !is_half(LHS) || !is_half(RHS) || sides.is_empty() || shape.m.min(shape.n) < unit {
         return None;
     }
     let (tile, groups) = tile_side(shape, &sides);
@@ -137,13 +161,8 @@ fn on_units(context: Context<'_>, shape: MatmulShape) -> Option<Form<'_>> {
     builder.use_subgroups();
     builder.numbers([("UNIT", unit), ("REPEAT", tile / 2 / unit)]);
     builder.flags([("LARGE_UNITS", unit == 16), ("VECTOR_CELLS", capabilities.vector_cells)]);
-    for (call, term) in tile_calls(&mut builder, parts).iter().zip(operands) {
-        builder.plain_operand(
-            call,
-            Source::Vertex(term.vertex),
-            Codec { name: "f16", bits: 16, compute: Type::F16 },
-            &term.walk,
-        );
+    for (call, site) in tile_calls(&mut builder, parts).into_iter().zip([LHS, RHS]) {
+        builder.operand(&Call { is_half: true, ..call }, site);
     }
     Some(Form { builder, groups, parts, stores_quads: true })
 }

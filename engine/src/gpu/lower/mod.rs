@@ -5,10 +5,12 @@
 
 mod attention;
 mod builder;
+mod codec;
 mod expression;
 mod map;
 mod matmul;
 mod reduce;
+mod sort;
 
 use smallvec::smallvec;
 
@@ -18,8 +20,9 @@ use super::{
     fuse::{self, Admits, Fused, Term},
 };
 use crate::{
+    DType,
     graph::{Graph, Op, Output, Vertex},
-    layout::{Layout, Shape},
+    layout::Shape,
 };
 
 /// The size of a workgroup, unless a kernel has a reason for another.
@@ -38,12 +41,20 @@ pub(super) struct Dispatch {
     /// The output, then the inputs.
     pub buffers: Vec<Source>,
     pub params: Vec<u32>,
-    /// The params that are filled in at each run: scalars from their vertex, and the status slot.
-    pub scalars: Vec<(usize, usize)>,
+    /// The params that are filled in at each run: scalars, and the status slot.
+    pub scalars: Vec<ScalarWord>,
     pub status_word: Option<usize>,
     pub grid: [u32; 2],
     /// A rough count of multiplications or bytes.
     pub work: u64,
+}
+
+/// A param that holds a word of a vertex's scalar.
+#[derive(Clone, Copy)]
+pub(super) struct ScalarWord {
+    pub param: usize,
+    pub vertex: usize,
+    pub word: usize,
 }
 
 /// A buffer of a step.
@@ -64,10 +75,11 @@ struct Context<'a> {
 }
 
 /// Whether there is a kernel for this form of a composite.
-pub(super) fn has_kernel(op: &Op) -> bool {
+pub(super) fn has_kernel(op: &Op, dtype: DType) -> bool {
     match op {
         Op::Matmul(shape) => matmul::has_kernel(*shape),
-        Op::Attention(shape) => attention::has_kernel(shape),
+        Op::Attention(shape) => dtype == DType::F32 && attention::has_kernel(shape),
+        Op::Scatter { .. } => false,
         _ => true,
     }
 }
@@ -75,7 +87,8 @@ pub(super) fn has_kernel(op: &Op) -> bool {
 /// The index space of each operand of a core, and what may be fused into it.
 pub(super) fn operand_sites(core: &Vertex) -> Vec<(Shape, Admits)> {
     match &core.op {
-        Op::Matmul(shape) => matmul::sites(*shape),
+        Op::Matmul(shape) => matmul::sites(*shape, core.dtype),
+        Op::Merge { .. } => vec![(smallvec![core.len], Admits::Views)],
         Op::Attention(shape) => attention::sites(shape),
         _ => vec![(smallvec![core.len, core.inputs[0].layout.len() / core.len], Admits::Rows)],
     }
@@ -91,6 +104,7 @@ pub(super) fn lower(graph: &Graph, fused: &Fused, capabilities: &Capabilities) -
         Some(Op::Reduce(reducer)) => reduce::lower(context, *reducer),
         Some(Op::Matmul(shape)) => matmul::lower(context, *shape),
         Some(Op::Attention(shape)) => attention::lower(context, shape),
+        Some(Op::Merge { run }) => sort::merge(context, *run).into(),
         Some(op) => unreachable!("{op:?} is never a core"),
     };
     (output, Some(program))
@@ -103,9 +117,9 @@ impl From<Dispatch> for Program {
 }
 
 impl Program {
-    /// Two dispatches, with `len` 32-bit partial results between them.
-    fn split(first: Dispatch, len: usize, second: Dispatch) -> Self {
-        Self { dispatches: vec![first, second], in_place: None, scratch_bytes: 4 * len as u64 }
+    /// Two dispatches, with this many bytes of partial results between them.
+    fn split(first: Dispatch, scratch_bytes: u64, second: Dispatch) -> Self {
+        Self { dispatches: vec![first, second], in_place: None, scratch_bytes }
     }
 }
 
@@ -122,16 +136,24 @@ impl<'a> Context<'a> {
         self.terms(site).filter(move |(_, term)| is_load(term))
     }
 
-    /// Whether the largest input of a site is contiguous along coordinate `a`, and not along `b`.
-    fn runs_along(self, site: usize, a: usize, b: usize) -> bool {
-        let largest = self.loads(site).map(|(_, term)| term).max_by_key(|term| self.graph[term.vertex].len);
-        largest.is_some_and(|term| runs_along(&term.walk, &self.fused.sites[site].extents, a, b))
+    /// For each coordinate of a site, how far one step along it moves in the site's largest input.
+    fn steps(self, site: usize) -> Vec<isize> {
+        let (graph, extents) = (self.graph, &self.fused.sites[site].extents);
+        let mut steps = vec![0; extents.len()];
+        let inputs = self.terms(site).filter_map(|(_, term)| Some((term, term.reads(graph)?)));
+        let Some((term, _)) = inputs.max_by_key(|&(_, input)| graph[input].len) else { return steps };
+        let walks = if let fuse::Source::Moved { walks, .. } = &term.source {
+            &walks[..]
+        } else {
+            std::slice::from_ref(&term.walk)
+        };
+        let axes = if let Op::Window(axes) = &graph[term.vertex].op { &axes[..] } else { &[] };
+        for (walk, scale) in walks.iter().zip([1].into_iter().chain(axes.iter().map(|axis| axis.stride))) {
+            let groups = walk.split(extents).expect("a walk splits into the extents of its site");
+            steps.iter_mut().zip(groups).for_each(|(step, group)| *step += group.inner_stride() * scale);
+        }
+        steps
     }
-}
-
-fn runs_along(walk: &Layout, extents: &[usize], a: usize, b: usize) -> bool {
-    let groups = walk.split(extents).expect("a walk splits into the extents of its site");
-    groups[a].inner_stride() == 1 && groups[b].inner_stride() != 1
 }
 
 /// How a long sum is shared among workgroups.

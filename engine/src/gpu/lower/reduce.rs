@@ -5,8 +5,8 @@ use wefter_shaders::{RowTeam, Template};
 use super::{
     Context, Dispatch, Parts, Program, Source, THREADS,
     builder::{Builder, Call},
-    expression::{codec, combining},
-    runs_along,
+    codec::codec,
+    expression::combining,
 };
 use crate::{DType, gpu::fuse, graph::Reducer, layout::Layout};
 
@@ -52,7 +52,7 @@ pub(super) fn lower(context: Context<'_>, reducer: Reducer) -> Program {
     let dtype = context.graph[context.fused.core.expect("a reduction is a core")].dtype;
     // Reductions inside the operand need each row to stay with one team.
     let is_staged = context.terms(1).any(|(_, term)| matches!(term.source, fuse::Source::Row(_)));
-    let across = !is_staged && context.runs_along(1, 0, 1);
+    let across = !is_staged && context.steps(1)[0] == 1;
     let reduction = Reduction { reducer, dtype, rows: extents[0], columns: extents[1], across, may_split: !is_staged };
     let (first, parts) = reduction.dispatch(context, |builder, call| builder.operand(call, 1));
     join_parts(context, first, reducer, dtype, extents[0], parts)
@@ -71,17 +71,10 @@ pub(super) fn join_parts(
         return first.into();
     }
     let walk = Layout::from_axes([(len, 1), (parts, len as isize)], 0);
-    let reduction = Reduction {
-        reducer,
-        dtype,
-        rows: len,
-        columns: parts,
-        across: runs_along(&walk, &[len, parts], 0, 1),
-        may_split: false,
-    };
+    let reduction = Reduction { reducer, dtype, rows: len, columns: parts, across: len > 1, may_split: false };
     let (second, _) =
         reduction.dispatch(context, |builder, call| builder.plain_operand(call, Source::Scratch, codec(dtype), &walk));
-    Program::split(first, len * parts, second)
+    Program::split(first, dtype.bytes(len * parts), second)
 }
 
 struct Reduction {

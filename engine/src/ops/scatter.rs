@@ -1,0 +1,188 @@
+//! Ops that write at positions held in another tensor. Like the other updates they consume the
+//! tensor, and write in place if nothing else holds it.
+//!
+//! Among equal indices the last wins, and sums are added in a fixed order, so results never depend
+//! on timing. A GPU gets there by sorting the indices.
+
+use super::args::{ANY, ARITHMETIC, Domain, NUMBER, Operand};
+use crate::{
+    DType, Result, Tensor,
+    graph::{MERGE_WAYS, Op, Reducer},
+    layout::Layout,
+};
+
+/// A scatter's name, its dtypes, and how it combines a value with what is there.
+#[derive(Clone, Copy)]
+struct Scatter(&'static str, Domain, Option<Reducer>);
+
+impl Tensor {
+    /// The inverse of `gather`. For axis 1, `out[i][index[i][j]] = value[i][j]`; `value` broadcasts to `index`.
+    pub fn scatter(self, axis: isize, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_elements(Scatter("scatter", ANY, None), axis, index, value.into())
+    }
+
+    /// Like `scatter`, but adds each value to what is there.
+    pub fn scatter_add(self, axis: isize, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_elements(Scatter("scatter_add", ARITHMETIC, Some(Reducer::Sum)), axis, index, value.into())
+    }
+
+    /// Like `scatter`, but keeps the greatest of the values and what is there.
+    pub fn scatter_max(self, axis: isize, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_elements(Scatter("scatter_max", NUMBER, Some(Reducer::Max)), axis, index, value.into())
+    }
+
+    /// Like `scatter`, but keeps the least of the values and what is there.
+    pub fn scatter_min(self, axis: isize, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_elements(Scatter("scatter_min", NUMBER, Some(Reducer::Min)), axis, index, value.into())
+    }
+
+    /// The inverse of `index_select`: replaces whole slices of `axis`. `value` broadcasts to the
+    /// shape that `index_select` would give.
+    pub fn index_put(self, axis: isize, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_slices(Scatter("index_put", ANY, None), axis, index, value.into())
+    }
+
+    /// Like `index_put`, but adds each slice to what is there.
+    pub fn index_add(self, axis: isize, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_slices(Scatter("index_add", ARITHMETIC, Some(Reducer::Sum)), axis, index, value.into())
+    }
+
+    /// The inverse of `gather_nd`: the last axis of `index` holds coordinates on the first axes.
+    pub fn scatter_nd(self, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_points(Scatter("scatter_nd", ANY, None), index, value.into())
+    }
+
+    /// Like `scatter_nd`, but adds each value to what is there.
+    pub fn scatter_nd_add(self, index: &Tensor, value: impl Into<Operand>) -> Result<Tensor> {
+        self.scatter_points(Scatter("scatter_nd_add", ARITHMETIC, Some(Reducer::Sum)), index, value.into())
+    }
+
+    fn scatter_elements(
+        self,
+        scatter @ Scatter(op, ..): Scatter,
+        axis: isize,
+        index: &Tensor,
+        value: Operand,
+    ) -> Result<Tensor> {
+        let along = self.gather_axis(op, axis, index)?;
+        let mut others = Layout { shape: index.layout.shape.clone(), ..Layout::dense(self.shape()) };
+        let stride = std::mem::take(&mut others.strides[along]);
+        let positions =
+            self.positions(op, along, index)?.mul(stride)?.add(self.device().iota(self.len())?.view(others))?;
+        let value = self.alike(op, value)?.expand(op, "the value", index.shape())?;
+        let rank = self.rank();
+        self.scatter_over(scatter, 0..rank, &positions, &value)
+    }
+
+    fn scatter_slices(
+        self,
+        scatter @ Scatter(op, ..): Scatter,
+        axis: isize,
+        index: &Tensor,
+        value: Operand,
+    ) -> Result<Tensor> {
+        let along = self.axis(op, axis)?;
+        let shape = [&self.shape()[..along], index.shape(), &self.shape()[along + 1..]].concat();
+        let (positions, value) =
+            (self.positions(op, along, index)?, self.alike(op, value)?.expand(op, "the value", &shape)?);
+        self.scatter_over(scatter, along..along + 1, &positions, &value)
+    }
+
+    fn scatter_points(self, scatter @ Scatter(op, ..): Scatter, index: &Tensor, value: Operand) -> Result<Tensor> {
+        let (axes, positions) = self.points(op, index)?;
+        let value =
+            self.alike(op, value)?.expand(op, "the value", &[positions.shape(), &self.shape()[axes..]].concat())?;
+        self.scatter_over(scatter, 0..axes, &positions, &value)
+    }
+
+    /// Writes the slices of `value` at checked `positions`, which count through `axes` as if they were one.
+    fn scatter_over(
+        self,
+        Scatter(op, domain, combine): Scatter,
+        axes: std::ops::Range<usize>,
+        positions: &Tensor,
+        value: &Tensor,
+    ) -> Result<Tensor> {
+        self.ensure_dtype(op, domain)?;
+        crate::tensor::check_len(op, value.shape())?;
+        if value.is_empty() {
+            return Ok(self);
+        }
+        let [outer, size, inner] =
+            [0..axes.start, axes.clone(), axes.end..self.rank()].map(|part| self.shape()[part].iter().product());
+        let count = positions.len();
+        let working = if combine.is_some() { self.dtype().compute() } else { self.dtype() };
+        let target = self.to_dtype(working)?.contiguous()?.reshaped(&[outer, size, inner])?;
+        let (mut positions, mut value) =
+            (positions.flatten()?, value.to_dtype(working)?.reshaped(&[outer, count, inner])?);
+
+        let region = Box::new(
+            Layout {
+                shape: value.layout.shape.clone(),
+                strides: [(size * inner) as isize, 0, 1][..].into(),
+                offset: 0,
+            }
+            .coalesce(),
+        );
+        let mut primitive = Op::Scatter { region: region.clone(), stride: inner as isize, combine };
+        if !self.device().backend().implements(&primitive, working) {
+            (positions, value) = without_repeats(&target, &positions, &value, combine)?;
+            primitive = Op::Update { region, stride: inner as isize };
+        }
+        let positions = positions.reshaped(&[count, 1])?.expand(op, "the index", value.shape())?;
+        target.updated(primitive, value, Some(positions))?.reshaped(self.shape())?.to_dtype(self.dtype())
+    }
+}
+
+/// Turns a scatter along axis 1 into one with distinct positions: of each set of equal ones, the
+/// last gets the final value and the others become -1, which an update skips.
+fn without_repeats(
+    target: &Tensor,
+    positions: &Tensor,
+    value: &Tensor,
+    combine: Option<Reducer>,
+) -> Result<(Tensor, Tensor)> {
+    let (count, turn) = (positions.len(), positions.device().iota(positions.len())?);
+    // Each key is a position and then its turn, so equal positions stay in order.
+    let mut keys = positions.to_dtype(DType::U64)?.left_shift(32)?.bitwise_or(turn.to_dtype(DType::U64)?)?;
+    for run in powers(MERGE_WAYS, count) {
+        keys = Tensor::primitive(
+            keys.device(),
+            Op::Merge { run },
+            [keys.clone()].into_iter().collect(),
+            &[count],
+            DType::U64,
+        )?;
+    }
+    let position_at = |turn: Tensor| keys.take(&[(0, turn)])?.right_shift(32)?.to_dtype(DType::I32);
+    let sorted = || keys.right_shift(32)?.to_dtype(DType::I32);
+    let mut value = value.take(&[(1, keys.to_dtype(DType::I32)?)])?;
+
+    if let Some(reducer) = combine {
+        let merge = |a: &Tensor, b: &Tensor| match reducer {
+            Reducer::Sum => a.add(b),
+            Reducer::Prod => a.mul(b),
+            Reducer::Max => a.maximum(b),
+            Reducer::Min => a.minimum(b),
+        };
+        // A running total within each set, over a stretch that grows fourfold with each pass.
+        for stretch in powers(4, count) {
+            let before = value.clone();
+            for back in (1..4).map(|step| stretch.saturating_mul(step).min(count)) {
+                let earlier = turn.sub(back)?.maximum(0)?;
+                let is_same = turn.ge(back)?.logical_and(position_at(earlier.clone())?.eq(sorted()?)?)?;
+                value = is_same
+                    .reshaped(&[count, 1])?
+                    .where_cond(merge(&before.take(&[(1, earlier)])?, &value)?, &value)?;
+            }
+        }
+        value = merge(&target.take(&[(1, sorted()?)])?, &value)?;
+    }
+    let is_last = turn.eq(count - 1)?.logical_or(position_at(turn.add(1)?.minimum(count - 1)?)?.ne(sorted()?)?)?;
+    Ok((is_last.where_cond(sorted()?, -1)?, value))
+}
+
+/// The powers of `base` below `limit`.
+fn powers(base: usize, limit: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(1usize), move |power| power.checked_mul(base)).take_while(move |&power| power < limit)
+}
