@@ -33,8 +33,12 @@ pub(crate) trait Backend: std::any::Any + Send + Sync {
     /// Copies the first `bytes`.
     fn copy(&self, from: &Memory, to: &mut Memory, bytes: u64);
 
-    /// A buffer that holds the `len` elements packed in `bytes`.
-    fn upload(&self, dtype: DType, len: usize, bytes: &[u8]) -> Result<(Memory, Health)>;
+    /// A buffer of at least `bytes` for the host to fill.
+    fn reserve(&self, bytes: u64) -> Result<(Memory, Health)>;
+
+    /// Writes packed elements to a reserved buffer, after the `written` bytes of those before them,
+    /// which are a multiple of four.
+    fn write(&self, memory: &mut Memory, dtype: DType, written: u64, bytes: &[u8]);
 
     /// Starts to read a range of elements that begins on a word, packed.
     fn read(&self, value: Value, dtype: DType, range: Range<usize>, sink: Sink) -> BoxFuture<'static, Result<()>>;

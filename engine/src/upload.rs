@@ -4,8 +4,9 @@ use std::{borrow::Cow, sync::Arc};
 
 use crate::{
     DType, Device, Result, Tensor,
+    dtype::Kind,
     error::ensure,
-    graph::Node,
+    graph::{Inputs, Node, Op},
     layout::Layout,
     memory::{Health, Memory, Value},
     tensor::check_shape,
@@ -35,12 +36,9 @@ impl Upload {
     /// Sets aside the tensor's memory. Errors blame the call named `op`.
     pub fn new(op: &'static str, device: &Device, shape: &[usize], dtype: DType) -> Result<Self> {
         check_shape(op, shape)?;
-        let layout = Layout::dense(shape);
-        let bytes = dtype.bytes(layout.len());
-        let reserved = match device.gpu() {
-            Some(gpu) => gpu.reserve(bytes),
-            None => device.backend().allocate(bytes).map(|memory| (memory, Health::good())),
-        };
+        ensure!(dtype.kind() != Kind::Text, DType, op, "{dtype} has no fixed size, so it cannot be written in pieces");
+        let (layout, backend) = (Layout::dense(shape), device.backend());
+        let reserved = backend.reserve(backend.bytes(dtype.cells().0, dtype.count_cells(op, layout.len())?));
         let (memory, health) = reserved.map_err(|error| error.within(op))?;
         Ok(Self { op, device: device.clone(), layout, dtype, memory, health, written: 0 })
     }
@@ -55,35 +53,36 @@ impl Upload {
         let (start, end) = (self.written, self.written + bytes.len() as u64);
         ensure!(start.is_multiple_of(4), Argument, self.op, "only the last piece may end inside a 4-byte word");
         if end > self.total_bytes() {
-            return self.ensure_complete_at(end);
+            return ensure_size(self.op, &self.layout.shape, self.dtype, end);
         }
-        let bytes = match self.dtype {
-            DType::Bool => Cow::Owned(bytes.iter().map(|&byte| byte.min(1)).collect()),
-            _ => Cow::Borrowed(bytes),
+        let bytes = match self.dtype.valid_bits() {
+            Some(mask) => Cow::Owned(bytes.iter().map(|byte| byte & mask).collect()),
+            None if self.dtype == DType::Bool => Cow::Owned(bytes.iter().map(|&byte| byte.min(1)).collect()),
+            None => Cow::Borrowed(bytes),
         };
-        match self.device.gpu() {
-            Some(gpu) => gpu.write(&self.memory, start, &bytes),
-            None => self.memory.host_mut()[start as usize..end as usize].copy_from_slice(&bytes),
-        }
+        self.device.backend().write(&mut self.memory, self.dtype.cells().0, start, &bytes);
         self.written = end;
         Ok(())
     }
 
     /// The tensor, once all of its bytes are written.
     pub fn finish(self) -> Result<Tensor> {
-        self.ensure_complete_at(self.written)?;
-        let Self { device, layout, dtype, memory, health, .. } = self;
-        if layout.len() == 0 {
-            return device.zeros(&layout.shape, dtype);
+        let Self { op, device, layout, dtype, memory, health, written } = self;
+        ensure_size(op, &layout.shape, dtype, written)?;
+        if written == 0 {
+            return Tensor::primitive(&device, Op::Uninit, Inputs::new(), &layout.shape, dtype);
         }
         device.counters().uploads.add(1);
-        let value = Value { memory: Arc::new(memory), health };
-        Ok(Tensor { node: Node::ready(&device, dtype, layout.len(), value), layout })
+        let (cell, count) = dtype.cells();
+        let node = Node::ready(&device, cell, layout.len() * count, Value { memory: Arc::new(memory), health });
+        Ok(Tensor { dtype, ..Tensor::new(node, layout) })
     }
+}
 
-    fn ensure_complete_at(&self, found: u64) -> Result<()> {
-        let (dtype, shape, needed) = (self.dtype, &self.layout.shape, self.total_bytes());
-        ensure!(found == needed, Shape, self.op, "{dtype} {shape:?} takes {needed} bytes, but the data has {found}");
-        Ok(())
-    }
+/// Checks that a tensor takes `found` bytes.
+pub(crate) fn ensure_size(op: &'static str, shape: &[usize], dtype: DType, found: u64) -> Result<()> {
+    check_shape(op, shape)?;
+    let needed = dtype.bytes(shape.iter().product());
+    ensure!(found == needed, Shape, op, "{dtype} {shape:?} takes {needed} bytes, but the data has {found}");
+    Ok(())
 }

@@ -10,7 +10,7 @@ macro_rules! library {
 static SOURCE: LazyLock<String> = LazyLock::new(|| {
     let plain = [
         library!("quads", "product", "attention", "codecs", "minifloat", "bits", "status"),
-library!("bool", "f32", "f32_exp", "f32_trig"),
+        library!("bool", "f32", "f32_exp", "f32_trig"),
         library!("wide", "real", "f64", "f64_tables", "f64_exp", "f64_trig"),
     ];
     let integers = ["i32", "u32"].map(|ty| instance(library!("integer"), "int", ty));

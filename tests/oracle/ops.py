@@ -9,19 +9,34 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from formats import Array, dtype_named, from_bytes, is_float, to_bytes
-from formulas import FORMULAS
+from formats import Array, dtype_named, from_bytes, is_float, is_integer, name_of, to_bytes
+from formulas import FORMULAS, ON_STORED
 from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
+def widened(x: Array) -> Array:
+    if is_float(x.dtype):
+        return x.astype(np.float64)
+    if is_integer(x.dtype) and x.dtype != np.uint64:
+        return x.astype(np.int64)
+    return x.astype(np.complex128) if x.dtype == np.complex64 else x
+
+
 def expected(name: str, inputs: list[Array]) -> Array:
-    """Floats are worked in float64 and rounded once; integers keep their dtype, and so wrap."""
-    op, dtype = name.split("/")
-    wide = [x.astype(np.float64) if is_float(x.dtype) else x for x in inputs]
-    result = np.asarray(FORMULAS[op](*wide))
-    return result.astype(dtype_named(dtype)) if result.dtype == np.float64 else result
+    """Works in 64 bits, and rounds or wraps once to the dtype under test."""
+    op, tested = name.split("/")
+    if op in ON_STORED:
+        return np.asarray(ON_STORED[op](*inputs))
+    result, dtype = np.asarray(FORMULAS[op](*map(widened, inputs))), dtype_named(tested)
+    if result.dtype == np.complex128:
+        return result.astype(dtype_named(f"complex_{tested}".replace("_float32", "64").replace("_float64", "128")) if is_float(dtype) else dtype)
+    if result.dtype == np.float64 and dtype == np.complex64:
+        return result.astype(np.float32)
+    if tested == "float8_e4m3fn" and result.dtype == np.float64:
+        result = np.clip(result, -448, 448)
+    return result.astype(dtype) if result.dtype in (np.float64, np.int64) else result
 
 
 def main() -> None:
@@ -34,7 +49,7 @@ def main() -> None:
         inputs = [from_bytes(bytes(x["bytes"]), x["dtype"], x["shape"]) for x in case["inputs"]]
         with np.errstate(all="ignore"):
             result = expected(case["name"], inputs)
-        fixture["/".join([case["name"], result.dtype.name, *map(str, result.shape)])] = to_bytes(result)
+        fixture["/".join([case["name"], name_of(result.dtype), *map(str, result.shape)])] = to_bytes(result)
     save_file(fixture, ROOT / "tests/fixtures/ops.safetensors")
     print(f"{len(fixture)} cases")
 

@@ -2,14 +2,18 @@
 //! examples run as tests.
 
 use wefter::{
+    DType::{self, Bool, Complex64, F16, F32, F64, Float8E4M3Fn, I8, I32, U4, U64},
     Device, Tensor,
     cases::{Data, OpCase, op_cases},
 };
 
+/// A dtype or two of each kind. The others differ only in their codec, which is tested on every code.
+const SAMPLED: [DType; 10] = [Bool, U4, I8, I32, U64, Float8E4M3Fn, F16, F32, F64, Complex64];
+
 /// The name, op and inputs of each case that is held to an outside oracle.
 pub fn oracle_cases(device: &Device) -> impl Iterator<Item = (String, OpCase, Vec<Tensor>)> {
     op_cases().into_iter().flat_map(move |op| {
-        op.dtypes().into_iter().map(move |dtype| {
+        op.dtypes().into_iter().filter(|dtype| SAMPLED.contains(dtype)).map(move |dtype| {
             let name = format!("{}/{dtype}", op.name);
             let inputs = op.inputs(&mut Data::new(device, &name), dtype, false).expect("the table's inputs are valid");
             (name, op, inputs)

@@ -24,16 +24,20 @@ pub async fn compare(actual: &Tensor, expected: &Tensor, tolerance: Tolerance) -
     if (actual.dtype(), actual.shape()) != (expected.dtype(), expected.shape()) {
         return Err(format!("got {actual:?}, expected {expected:?}"));
     }
-    let (got, wanted) = (actual.read_scalars().await, expected.read_scalars().await);
-    compare_values(
-        &got.map_err(|error| error.to_string())?,
-        &wanted.map_err(|error| error.to_string())?,
-        actual.dtype(),
-        tolerance,
-    )
+    let describe = |error: crate::Error| error.to_string();
+    if !actual.dtype().is_numeric() {
+        let (got, wanted) = (
+            actual.read_byte_strings().await.map_err(describe)?,
+            expected.read_byte_strings().await.map_err(describe)?,
+        );
+        return if got == wanted { Ok(()) } else { Err(format!("got {got:?}, expected {wanted:?}")) };
+    }
+    let (got, wanted) =
+        (actual.read_scalars().await.map_err(describe)?, expected.read_scalars().await.map_err(describe)?);
+    compare_values(&got, &wanted, actual.dtype(), tolerance)
 }
 
-/// Compares the values of a tensor of `dtype`.
+/// Compares the values of a tensor of `dtype`. The parts of a complex number are measured by the larger.
 pub fn compare_values(
     actual: &[Scalar],
     expected: &[Scalar],
@@ -43,32 +47,30 @@ pub fn compare_values(
     if actual.len() != expected.len() {
         return Err(format!("got {} elements, expected {}", actual.len(), expected.len()));
     }
-    let largest =
-        expected.iter().map(|value| value.to_f64().abs()).filter(|value| value.is_finite()).fold(0.0, f64::max);
-    let unit = f64::from(f32::EPSILON);
+    let size = |value: &Scalar| {
+        value.parts().into_iter().map(|part| part.to_f64().abs()).filter(|size| size.is_finite()).fold(0.0, f64::max)
+    };
+    let largest = expected.iter().map(size).fold(0.0, f64::max);
+    let floats = dtype.float_info().zip(dtype.compute().float_info());
     let agrees = |&(_, (actual, expected)): &(usize, (&Scalar, &Scalar))| {
-        let (&Scalar::Float(a), &Scalar::Float(b)) = (actual, expected) else { return actual == expected };
-        let allowed = match tolerance {
-            _ if a.is_nan() || b.is_nan() => return a.is_nan() && b.is_nan(),
-            Tolerance::Exact => return a.to_bits() == b.to_bits(),
-            Tolerance::Equal => return a == b,
-            Tolerance::Relative => 8.0 * unit * b.abs(),
-            Tolerance::Absolute => 8.0 * unit * b.abs().max(1.0),
-            Tolerance::Summed => 32.0 * unit * largest,
-        };
-        a == b || b.is_finite() && (a - b).abs() <= allowed + step(dtype, b)
+        let Some((stored, computed)) = floats else { return actual == expected };
+        actual.parts().into_iter().zip(expected.parts()).all(|(a, b)| {
+            let (a, b) = (a.to_f64(), b.to_f64());
+            let units = match tolerance {
+                _ if a.is_nan() || b.is_nan() => return a.is_nan() && b.is_nan(),
+                Tolerance::Exact => return a.to_bits() == b.to_bits(),
+                Tolerance::Equal => return a == b,
+                Tolerance::Relative => 8.0 * size(expected),
+                Tolerance::Absolute => 8.0 * size(expected).max(1.0),
+                Tolerance::Summed => 32.0 * largest,
+            };
+            let rounding = if stored == computed { 0.0 } else { stored.spacing(b) };
+            // Subnormals may be flushed.
+            a == b || b.is_finite() && (a - b).abs() <= units * computed.epsilon + rounding + computed.min_normal
+        })
     };
     let mut wrong = actual.iter().zip(expected).enumerate().filter(|pair| !agrees(pair));
     wrong.next().map_or(Ok(()), |(index, (got, wanted))| {
         Err(format!("element {index} is {got}, expected {wanted}; {} of {} differ", 1 + wrong.count(), actual.len()))
     })
-}
-
-/// The rounding of a narrow float near `value`; and subnormals of float32 may be flushed.
-fn step(dtype: DType, value: f64) -> f64 {
-    match dtype {
-        DType::F16 => value.abs().max(2f64.powi(-14)) / 1024.0,
-        DType::BF16 => value.abs() / 128.0 + f64::from(f32::MIN_POSITIVE),
-        _ => f64::from(f32::MIN_POSITIVE),
-    }
 }

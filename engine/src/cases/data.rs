@@ -17,9 +17,28 @@ pub enum Fill {
     Wild,
 }
 
-const SPECIAL_FLOATS: [f32; 14] =
-    [0.0, -0.0, 1.0, -1.0, 2.0, 0.5, -2.5, 100.0, -100.0, 1e-20, -1e30, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
-const SPECIAL_INTEGERS: [i32; 8] = [0, 1, -1, 2, i32::MAX, i32::MIN, (1 << 24) + 1, 0x0101_0101];
+/// The first `TAME` are all that complex numbers get: C gives their arithmetic on the others special rules.
+const SPECIAL_FLOATS: [f64; 15] = [
+    0.0,
+    1.0,
+    -1.0,
+    2.0,
+    0.5,
+    -2.5,
+    -0.0,
+    100.0,
+    -100.0,
+    1e-20,
+    -1e30,
+    1e300,
+    f64::INFINITY,
+    f64::NEG_INFINITY,
+    f64::NAN,
+];
+const TAME: usize = 6;
+/// A narrower integer gets their low bits.
+const SPECIAL_INTEGERS: [i64; 12] =
+    [0, 1, -1, 2, 0x80, 0x7fff, 0x7fff_ffff, 0x8000_0000, (1 << 24) + 1, 0x0101_0101_0101_0101, i64::MAX, i64::MIN];
 
 /// A source of tensors on one device.
 pub struct Data {
@@ -70,36 +89,53 @@ impl Data {
 
     fn on_host(&mut self, shape: &[usize], dtype: DType, fill: Fill) -> Result<Tensor> {
         let (len, host) = (shape.iter().product(), Device::cpu());
-        let wide = if dtype.is_float() {
-            host.from_slice(&(0..len).map(|_| self.float(fill)).collect::<Vec<_>>(), shape)
-        } else {
-            let fill = if dtype == DType::Bool { Fill::Whole(0, 2) } else { fill };
-            host.from_slice(&(0..len).map(|_| self.integer(fill)).collect::<Vec<_>>(), shape)
-        };
-        wide?.to_dtype(dtype)
-    }
-
-    fn upload(&self, host: &Tensor) -> Result<Tensor> {
-        host.transfer(&self.device).now_or_never().expect("the CPU reads at once")
-    }
-
-    fn float(&mut self, fill: Fill) -> f32 {
-        match fill {
-            Fill::Unit => 2.0 * self.rng.f32() - 1.0,
-            Fill::Positive => self.rng.f32() + 0.5,
-            Fill::Whole(..) => self.integer(fill) as f32,
-            Fill::Wild if self.rng.bool() => SPECIAL_FLOATS[self.below(SPECIAL_FLOATS.len())],
-            Fill::Wild => 8.0 * self.rng.f32() - 4.0,
+        let specials = if dtype.is_complex() { &SPECIAL_FLOATS[..TAME] } else { &SPECIAL_FLOATS };
+        let mut floats = || host.from_slice(&(0..len).map(|_| self.float(fill, specials)).collect::<Vec<_>>(), shape);
+        match dtype {
+            DType::Float8E8M0Fnu if fill != Fill::Wild => floats()?.abs()?.maximum(0.01)?.to_dtype(dtype),
+            _ if dtype.is_float() => floats()?.to_dtype(dtype),
+            _ if dtype.is_complex() => floats()?.complex(floats()?)?.to_dtype(dtype),
+            DType::Raw(bytes) => host.from_bytes(
+                &(0..len * usize::from(bytes)).map(|_| self.rng.u8(254..)).collect::<Vec<_>>(),
+                shape,
+                dtype,
+            ),
+            DType::String | DType::Bytes => {
+                let strings: Vec<String> = (0..len).map(|_| "é".repeat(self.below(4))).collect();
+                if dtype == DType::String {
+                    host.from_strings(&strings, shape)
+                } else {
+                    host.from_byte_strings(&strings, shape)
+                }
+            }
+            _ => {
+                let fill = if dtype == DType::Bool { Fill::Whole(0, 2) } else { fill };
+                host.from_slice(&(0..len).map(|_| self.integer(fill)).collect::<Vec<_>>(), shape)?.to_dtype(dtype)
+            }
         }
     }
 
-    fn integer(&mut self, fill: Fill) -> i32 {
+    fn upload(&self, host: &Tensor) -> Result<Tensor> {
+        host.eval()?.transfer(&self.device).now_or_never().expect("the CPU reads at once")
+    }
+
+    fn float(&mut self, fill: Fill, specials: &[f64]) -> f64 {
         match fill {
-            Fill::Unit => self.rng.i32(-4..=4),
-            Fill::Positive => self.rng.i32(1..=4),
-            Fill::Whole(low, high) => self.rng.i32(low..high),
+            Fill::Unit => 2.0 * self.rng.f64() - 1.0,
+            Fill::Positive => self.rng.f64() + 0.5,
+            Fill::Whole(..) => self.integer(fill) as f64,
+            Fill::Wild if self.rng.bool() => specials[self.below(specials.len())],
+            Fill::Wild => 8.0 * self.rng.f64() - 4.0,
+        }
+    }
+
+    fn integer(&mut self, fill: Fill) -> i64 {
+        match fill {
+            Fill::Unit => self.rng.i64(-4..=4),
+            Fill::Positive => self.rng.i64(1..=4),
+            Fill::Whole(low, high) => self.rng.i32(low..high).into(),
             Fill::Wild if self.rng.bool() => SPECIAL_INTEGERS[self.below(SPECIAL_INTEGERS.len())],
-            Fill::Wild => self.rng.i32(-9..=9),
+            Fill::Wild => self.rng.i64(-9..=9),
         }
     }
 }

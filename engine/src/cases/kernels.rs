@@ -6,14 +6,17 @@ use super::{
     Tolerance::{Absolute, Equal, Exact, Summed},
 };
 use crate::{
-    Attention,
-    DType::{self, BF16, Bool, F16, F32, I32},
+    Attention, Conv,
+    DType::{self, BF16, Bool, F16, F32, F64, Float4E2M1Fn, I2, I32, I64, U4},
     Result, Tensor, keep,
 };
 
 /// Every form of every kernel.
 pub fn kernels() -> Vec<Case> {
-    [maps(), reductions(), rows(), products(), attention()].into_iter().flatten().collect()
+    [maps(), packed(), reductions(), rows(), products(), convolutions(), scatters(), attention()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn maps() -> Vec<Case> {
@@ -35,13 +38,88 @@ fn maps() -> Vec<Case> {
             data.tensor(&[50, 64], BF16, Wild)?.index_select(0, &data.tensor(&[9], I32, Whole(0, 50))?)?.to_dtype(F32)
         }),
     ];
-    for (shape, dtype) in [(&[132, 200][..], F32), (&[131, 197], F16), (&[2, 67, 3, 65], Bool)] {
+    for (shape, dtype) in
+        [(&[132, 200][..], F32), (&[131, 197], F16), (&[2, 67, 3, 65], Bool), (&[130, 135], I64), (&[133, 129], U4)]
+    {
         cases.push(Case::new(format!("transpose/{dtype} {shape:?}"), Exact, move |data| {
             let x = data.tensor(shape, dtype, Wild)?.transpose(-1, if shape.len() > 2 { 1 } else { 0 })?;
             data.tensor(x.shape(), Bool, Unit)?.where_cond(&x, 0)
         }));
     }
     cases
+}
+
+/// Types that share words, at odd lengths and offsets.
+fn packed() -> Vec<Case> {
+    let program = |dtype: DType| {
+        Case::new(format!("packed/{dtype}"), Exact, move |data| {
+            let (x, y) = (data.tensor(&[7, 13], dtype, Wild)?, data.tensor(&[3, 13], dtype, Wild)?);
+            let joined = Tensor::concat(
+                &[&x.slice(0, 1..)?, &y, &x.slice(1, 1..8)?.slice(0, ..1)?.tile(&[1, 2])?.slice(1, 1..)?],
+                0,
+            )?
+            .t()?;
+            let scattered =
+                joined.index_put(1, &data.tensor(&[5], I32, Whole(0, 10))?, data.tensor(&[13, 5], dtype, Wild)?)?;
+            scattered.flatten()?.slice(0, 3..)
+        })
+    };
+    [I2, U4, Float4E2M1Fn].map(program).into()
+}
+
+fn convolutions() -> Vec<Case> {
+    // The input and weight; stride, padding, dilation and groups; the dtype; and whether channels are last.
+    let forms = [
+        ([2, 5, 13, 11], [19, 5, 3, 3], [1, 1, 1, 1], F32, false),
+        ([2, 8, 13, 12], [20, 8, 3, 2], [2, 2, 2, 1], F32, true),
+        ([2, 6, 9, 10], [24, 3, 3, 3], [1, 1, 1, 2], F16, false),
+        ([1, 8, 9, 10], [16, 8, 3, 3], [1, 1, 1, 1], F16, true),
+        ([2, 7, 12, 16], [14, 1, 3, 3], [1, 1, 1, 7], F32, false),
+        ([1, 20, 9, 9], [2, 20, 3, 3], [2, 1, 1, 1], BF16, false),
+        ([3, 12, 5, 8], [10, 12, 1, 1], [1, 0, 1, 1], F32, false),
+    ];
+    let form = |(input, weight, [stride, padding, dilation, groups], dtype, channels_last): (
+        [usize; 4],
+        [usize; 4],
+        [usize; 4],
+        DType,
+        bool,
+    )| {
+        Case::new(format!("conv/{dtype} {input:?} {weight:?}"), Summed, move |data| {
+            let mut x = data.tensor(&input, dtype, Unit)?;
+            if channels_last {
+                x = x.permute(&[0, 2, 3, 1])?.contiguous()?.eval()?.permute(&[0, 3, 1, 2])?;
+            }
+            let options = Conv {
+                stride: vec![stride],
+                padding: vec![padding],
+                dilation: vec![dilation],
+                groups,
+                ..Conv::default()
+            };
+            x.conv2d(&data.tensor(&weight, dtype, Unit)?, options)
+        })
+    };
+    forms.map(form).into()
+}
+
+fn scatters() -> Vec<Case> {
+    vec![
+        Case::new("scatter/many repeats", Equal, |data| {
+            data.floats(&[7])?.zeros_like()?.scatter_add(
+                0,
+                &data.tensor(&[3001], I64, Whole(-2, 2))?,
+                data.tensor(&[3001], F32, Whole(-9, 9))?,
+            )
+        }),
+        Case::new("scatter/last wins", Exact, |data| {
+            data.tensor(&[40, 8], F16, Wild)?.index_put(
+                0,
+                &data.tensor(&[700], U4, Whole(0, 16))?,
+                data.tensor(&[700, 8], F16, Wild)?,
+            )
+        }),
+    ]
 }
 
 fn reductions() -> Vec<Case> {
@@ -65,6 +143,8 @@ fn reductions() -> Vec<Case> {
     cases.extend([
         Case::new("reduce/max split", Exact, |data| data.tensor(&[2, 70_001], F16, Unit)?.sub(2)?.max(1)),
         Case::new("reduce/min integers", Exact, |data| data.tensor(&[701, 131], I32, Whole(5, 1 << 30))?.min(0)),
+        Case::new("reduce/sum float64 split", Summed, |data| data.tensor(&[70_001], F64, Positive)?.sum(0)),
+        Case::new("reduce/max int64 columns", Exact, |data| data.tensor(&[90, 33], I64, Wild)?.max(0)),
         Case::new("reduce/argmax", Exact, |data| data.floats(&[49_152])?.argmax(0)),
         Case::new("reduce/variance", Summed, |data| data.floats(&[9, 1500])?.add(5)?.var(1, 1)),
     ]);
@@ -121,6 +201,8 @@ fn products() -> Vec<Case> {
         ([3, 2, 100, 333], F16, [false, false]),
         ([1, 1, 12, 20_000], F32, [false, false]),
         ([500, 3, 3, 3], F32, [false, false]),
+        ([2, 11, 37, 19], F64, [true, false]),
+        ([1, 1, 12, 5000], I64, [false, true]),
     ];
     let form = |([batch, m, n, k], dtype, [left, right]): ([usize; 4], DType, [bool; 2])| {
         let layout = [left, right].map(|transposed| if transposed { "t" } else { "n" }).concat();

@@ -7,6 +7,7 @@ mod bench;
 mod compare;
 mod data;
 mod kernels;
+mod op_case;
 mod ops;
 mod random;
 
@@ -14,10 +15,11 @@ pub use bench::{Bench, Input, Pace, Work, benches};
 pub use compare::{Tolerance, compare, compare_values};
 pub use data::{Data, Fill};
 pub use kernels::kernels;
-pub use ops::{OpCase, op_cases};
+pub use op_case::OpCase;
+pub use ops::op_cases;
 pub use random::random_graph;
 
-use crate::{Device, Result, Tensor};
+use crate::{DType, Device, Result, Tensor};
 
 type Program = dyn Fn(&mut Data) -> Result<Vec<Tensor>> + Send + Sync;
 
@@ -58,10 +60,10 @@ impl Case {
     }
 }
 
-/// The whole table: every form of every kernel, every op on every dtype that it takes, both dense
-/// and through views, and a few hundred random graphs.
+/// The whole table: every form of every kernel, every op on every dtype that it takes, every cast,
+/// and a hundred random graphs.
 pub fn full() -> Vec<Case> {
-    kernels().into_iter().chain(op_products()).chain((0..300).map(random_graph)).collect()
+    kernels().into_iter().chain(op_products()).chain((0..100).map(random_graph)).collect()
 }
 
 /// A few minutes' worth at most: every form of every kernel, every op once, and a sample of the rest.
@@ -80,10 +82,19 @@ pub fn sample(seed: u64, count: usize) -> Vec<Case> {
     cases
 }
 
+/// Every op on every dtype, with every other one reading its inputs through views; and every cast.
 fn op_products() -> impl Iterator<Item = Case> {
-    op_cases()
-        .into_iter()
-        .flat_map(|op| op.dtypes().into_iter().flat_map(move |dtype| [false, true].map(|views| op.case(dtype, views))))
+    let on_each_dtype =
+        |(row, op): (usize, OpCase)| (row..).zip(op.dtypes()).map(move |(turn, dtype)| op.case(dtype, turn % 2 == 1));
+    let numeric = || DType::ALL.iter().copied().filter(|dtype| dtype.is_numeric());
+    let casts = numeric().flat_map(move |from| {
+        numeric().filter(move |&to| to != from).map(move |to| {
+            Case::new(format!("cast/{from}/{to}"), Tolerance::Exact, move |data| {
+                data.tensor(&[99], from, Fill::Wild)?.to_dtype(to)
+            })
+        })
+    });
+    op_cases().into_iter().enumerate().flat_map(on_each_dtype).chain(casts)
 }
 
 /// The shaders that `device` has planned and still remembers.

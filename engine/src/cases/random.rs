@@ -4,7 +4,10 @@
 //! Every value is a small whole number, so that results are equal in whatever order they are summed.
 
 use super::{Case, Data, Fill, Tolerance};
-use crate::{DType, Result, Span, Tensor, keep};
+use crate::{
+    DType::{self, BF16, F16, F32, Float8E4M3Fn, I4, I8, I32, I64},
+    Result, Span, Tensor, Window, keep,
+};
 
 const MAX_INPUTS: usize = 40;
 const MAX_LEN: usize = 6000;
@@ -13,8 +16,7 @@ const SIZES: [usize; 12] = [1, 1, 2, 3, 4, 4, 5, 6, 8, 12, 17, 33];
 /// The graph that `seed` draws.
 pub fn random_graph(seed: u64) -> Case {
     let program = |data: &mut Data| {
-        let dtypes: Vec<DType> =
-            DType::ALL.iter().copied().filter(|dtype| dtype.is_float() || *dtype == DType::I32).collect();
+        let dtypes: Vec<DType> = [F32, F32, F32, F16, BF16, Float8E4M3Fn, I4, I8, I32, I64].into();
         let dtype = dtypes[data.below(dtypes.len())];
         let steps = [4, 12, 30, 70][data.below(4)];
         let mut graph = Graph { data, dtype, values: Vec::new(), inputs: 0 };
@@ -88,7 +90,7 @@ impl Graph<'_> {
             2 => small(y.mul(x)?),
             3 => x.maximum(y)?.neg(),
             4 => x.lt(&y)?.where_cond(x.abs()?, &y),
-            5 => x.to_dtype(DType::I32)?.div(2)?.to_dtype(DType::F32)?.to_dtype(self.dtype),
+            5 => x.to_dtype(I32)?.div(2)?.to_dtype(F32)?.to_dtype(self.dtype),
             _ => small(x.sub(y)?)?.eval(),
         }
     }
@@ -140,19 +142,35 @@ impl Graph<'_> {
         }
     }
 
+    fn positions(&mut self, size: usize) -> Result<Tensor> {
+        let shape = [self.size()];
+        self.data.tensor(&shape, I32, Fill::Whole(-(size as i32), size as i32))
+    }
+
     fn index(&mut self, x: &Tensor) -> Result<Tensor> {
         let (axis, size) = self.axis(x);
         let len = self.data.below(size + 1);
-        let start = self.data.tensor(&[], DType::I32, Fill::Whole(0, (size - len) as i32 + 1))?;
-        match self.data.below(if size == 0 { 3 } else { 5 }) {
+        let start = self.data.tensor(&[], I32, Fill::Whole(0, (size - len) as i32 + 1))?;
+        match self.data.below(if size == 0 { 4 } else { 9 }) {
             0 => Tensor::concat(&[x, &self.partner(x)?.broadcast_to(x.shape())?], axis),
             1 => x.narrow(axis, start, len),
             2 => x.clone().slice_update(axis, start, &x.slice(axis, ..len)?.neg()?),
             3 => x.clone().assign(&[Span::from(1..).step(2)], self.partner(&x.slice(0, Span::from(1..).step(2))?)?),
-            _ => {
-                let shape = [self.size()];
-                x.index_select(axis, &self.data.tensor(&shape, DType::I32, Fill::Whole(-(size as i32), size as i32))?)
+            4 => x.index_select(axis, &self.positions(size)?),
+            5 => {
+                let index = self.positions(size)?;
+                let value = self.partner(&x.index_select(axis, &index)?)?;
+                if self.data.below(2) == 0 {
+                    x.clone().index_put(axis, &index, value)
+                } else {
+                    small(x.clone().index_add(axis, &index, value)?)
+                }
             }
+            6 => x.transpose(axis, -1)?.pad(&[[len as isize % 3, 1]], 1),
+            7 => x.roll(&[len as isize], &[axis]),
+            _ => x
+                .transpose(axis, -1)?
+                .reduce_window_max(&[2], Window { padding: vec![len % 2, 1], ..Window::default() }),
         }
     }
 }

@@ -110,15 +110,14 @@ impl Backend for Cpu {
         to.host_mut()[..bytes as usize].copy_from_slice(&from.host()[..bytes as usize]);
     }
 
-    fn upload(&self, dtype: DType, len: usize, bytes: &[u8]) -> Result<(Memory, Health)> {
-        let mut memory = self.allocate(self.bytes(dtype, len))?;
-        let stored = &mut memory.host_mut()[..len * codec::width(dtype)];
-        if dtype.bits() < 8 {
-            codec::unpack(dtype, bytes, stored)
-        } else {
-            stored.copy_from_slice(bytes)
-        }
-        Ok((memory, Health::good()))
+    fn reserve(&self, bytes: u64) -> Result<(Memory, Health)> {
+        Ok((self.allocate(bytes)?, Health::good()))
+    }
+
+    fn write(&self, memory: &mut Memory, dtype: DType, written: u64, bytes: &[u8]) {
+        let spread = (8 / dtype.bits()).max(1);
+        let stored = &mut memory.host_mut()[written as usize * spread..][..bytes.len() * spread];
+        if spread > 1 { codec::unpack(dtype, bytes, stored) } else { stored.copy_from_slice(bytes) }
     }
 
     fn read(&self, value: Value, dtype: DType, range: Range<usize>, sink: Sink) -> BoxFuture<'static, Result<()>> {

@@ -7,20 +7,8 @@ use crate::{
     Device, Result, Tensor, Upload,
     error::{ensure, error},
     graph,
-    memory::{Health, Memory, lock},
+    memory::lock,
 };
-
-impl Gpu {
-    /// Memory that [`write`](Self::write) can fill.
-    pub fn reserve(&self, bytes: u64) -> Result<(Memory, Health)> {
-        lock(&self.queue).reserve(bytes).map(|(buffer, health)| (Memory::Gpu(buffer), health))
-    }
-
-    /// Writes `bytes` from `start`, a multiple of four.
-    pub fn write(&self, memory: &Memory, start: u64, bytes: &[u8]) {
-        lock(&self.queue).write(memory.gpu(), start, bytes);
-    }
-}
 
 impl Device {
     /// The wgpu device; `None` on the CPU.
@@ -47,6 +35,7 @@ impl Tensor {
         const OP: &str = "gpu_buffer";
         let gpu = self.device().require_gpu(OP)?;
         ensure!(!self.is_empty(), Shape, OP, "a tensor of {:?} has no elements, and so no buffer", self.shape());
+        ensure!(self.dictionary.is_none(), DType, OP, "{} is kept on the host, and has no buffer", self.dtype());
         let dense = self.contiguous()?;
         graph::evaluate(OP, self.device(), &[&dense.node])?;
         lock(&gpu.queue).submit();

@@ -96,11 +96,12 @@ impl Backend for Gpu {
         lock(&self.queue).copy(from.gpu(), to.gpu(), bytes);
     }
 
-    fn upload(&self, _: DType, _: usize, bytes: &[u8]) -> Result<(Memory, Health)> {
-        let mut queue = lock(&self.queue);
-        let (buffer, health) = queue.reserve(bytes.len() as u64)?;
-        queue.write(&buffer, 0, bytes);
-        Ok((Memory::Gpu(buffer), health))
+    fn reserve(&self, bytes: u64) -> Result<(Memory, Health)> {
+        lock(&self.queue).reserve(bytes).map(|(buffer, health)| (Memory::Gpu(buffer), health))
+    }
+
+    fn write(&self, memory: &mut Memory, _: DType, written: u64, bytes: &[u8]) {
+        lock(&self.queue).write(memory.gpu(), written, bytes);
     }
 
     fn read(&self, value: Value, dtype: DType, range: Range<usize>, sink: Sink) -> BoxFuture<'static, Result<()>> {

@@ -1,17 +1,15 @@
 //! Makes tensors from data and from formulas.
 
-use std::{borrow::Cow, sync::Arc};
-
 use super::args::NUMBER;
 use crate::{
-    DType, Device, Element, Error, Result, Scalar, Tensor,
+    DType, Device, Element, Error, Result, Scalar, Tensor, Upload,
     dtype::{Kind, names},
     error::{ensure, error},
     graph::{Inputs, Node, Op},
     layout::Layout,
-    memory::Value,
     tensor::check_shape,
     text,
+    upload::ensure_size,
 };
 
 /// An element, or arrays, slices and vectors of them nested to any depth.
@@ -82,25 +80,10 @@ impl Device {
         if dtype.kind() == Kind::Text {
             return self.text(OP, &text::split(OP, bytes)?, shape, dtype);
         }
-        check_shape(OP, shape)?;
-        let layout = Layout::dense(shape);
-        let (cell, len) = (dtype.cells().0, dtype.count_cells(OP, layout.len())?);
-        let (found, needed) = (bytes.len() as u64, cell.bytes(len));
-        ensure!(found == needed, Shape, OP, "{dtype} {shape:?} takes {needed} bytes, but the data has {found}");
-        if len == 0 {
-            return Tensor::primitive(self, Op::Uninit, Inputs::new(), shape, dtype);
-        }
-        let bytes = match dtype.valid_bits() {
-            Some(mask) => Cow::Owned(bytes.iter().map(|byte| byte & mask).collect()),
-            None if dtype == DType::Bool => Cow::Owned(bytes.iter().map(|&byte| byte.min(1)).collect()),
-            None => Cow::Borrowed(bytes),
-        };
-        let (memory, health) = self.backend().upload(cell, len, &bytes).map_err(|error| error.within(OP))?;
-        self.counters().uploads.add(1);
-        Ok(Tensor {
-            dtype,
-            ..Tensor::new(Node::ready(self, cell, len, Value { memory: Arc::new(memory), health }), layout)
-        })
+        ensure_size(OP, shape, dtype, bytes.len() as u64)?;
+        let mut upload = Upload::new(OP, self, shape, dtype)?;
+        upload.write(bytes)?;
+        upload.finish()
     }
 
     /// A tensor with `value` everywhere. It takes no memory until it is updated or made contiguous.
