@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Runs every test, installing what they need. Arguments go to `cargo test`.
+# Runs every test, installing what they need. With arguments, runs only `cargo test` on those.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/software-gpu.sh
 
 cargo test --workspace --locked "$@"
+[ $# -gt 0 ] || web/test.sh

@@ -6,7 +6,7 @@
 import { unpack } from "./embedded.js";
 import { checkOptions, refuse } from "./error.js";
 import instantiate, { Session } from "./generated/wefter_web_check.js";
-import embedded from "./generated/wefter_web_check.embedded.js";
+import { embedded } from "./generated/wefter_web_check.embedded.js";
 import { requestAdapter, withAdapter } from "./host.js";
 import type { DeviceOptions } from "./init.js";
 

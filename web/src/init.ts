@@ -6,7 +6,7 @@ import { unpack } from "./embedded.js";
 import * as encode from "./encode.js";
 import { WefterError, checkOptions } from "./error.js";
 import instantiate, * as wasm from "./generated/wefter_web.js";
-import embedded from "./generated/wefter_web.embedded.js";
+import { embedded } from "./generated/wefter_web.embedded.js";
 import { requestAdapter, withAdapter } from "./host.js";
 import type { Gpu, GpuBuffer, Pixels } from "./platform.js";
 import type { Tensor } from "./tensor.js";
@@ -34,19 +34,23 @@ const NAMES = Object.keys(OPTIONS) as (keyof DeviceOptions)[];
 
 let module: Promise<wasm.InitOutput> | undefined;
 
+function load(): Promise<wasm.InitOutput> {
+  return (module ??= instantiate({ module_or_path: unpack(embedded) }));
+}
+
 async function open(call: string, options: DeviceOptions): Promise<Device> {
   encode.options(OPTIONS)(options, `${call}: options`, []);
   const { device = "auto", tier, powerPreference, gpu } = options;
-  module ??= instantiate({ module_or_path: unpack(embedded) });
   try {
     if (device !== "cpu") {
-      const [{ memory }, adapter] = await Promise.all([module, requestAdapter(call, gpu, powerPreference)]);
+      // The browser looks for an adapter while the module is unpacked.
+      const [adapter, { memory }] = await Promise.all([requestAdapter(call, gpu, powerPreference), load()]);
       return new Device(await withAdapter(adapter, () => wasm.openDevice(true, tier)), memory, adapter.info, gpu);
     }
   } catch (error) {
     if (device === "gpu" || !(error instanceof WefterError && error.kind === "NoAdapter")) throw error;
   }
-  const { memory } = await module;
+  const { memory } = await load();
   return new Device(await wasm.openDevice(false), memory);
 }
 

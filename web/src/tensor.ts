@@ -108,12 +108,23 @@ export class Tensor extends Owner {
     if (this.size !== 1) {
       throw new WefterError("Shape", `item: a tensor of [${shape.join(", ")}] is not one element; use data or array`);
     }
-    return Number((await this.data())[0]);
+    const values = await this.data();
+    const value = Number(values[0]);
+    if (values.length > 1 || (typeof values[0] === "bigint" && !Number.isSafeInteger(value))) {
+      throw new WefterError("DType", `item: a number cannot hold ${values.join(" and ")}; use array`);
+    }
+    return value;
   }
 
   /** The elements in row-major order as they are stored, in little-endian bytes. `fromBytes` takes these. */
   async bytes(): Promise<Uint8Array<ArrayBuffer>> {
     const handle = this.handle("bytes: the tensor");
+    if (this.byteLength >= 2 ** 32) {
+      throw new WefterError(
+        "Limit",
+        `read: ${this.byteLength} bytes are too many for one read; read slices under 4 GiB`,
+      );
+    }
     const bytes = new Uint8Array(this.byteLength);
     await wasm.read(handle, bytes);
     return bytes;

@@ -34,11 +34,15 @@ function isTypedArray(value: unknown): value is TypedArray {
 function fromTypedArray(device: Device, array: TypedArray, dtype: string): Tensor {
   const own = dtypeOfArray(array);
   if (own === dtype) return fromBytes(CALL, device, array, [array.length], dtype);
-  const [wide, Wide] = carrier(CALL, dtype);
-  if (!(array instanceof Wide) || !/float|complex/.test(dtype))
-    return fromElements(device, array, [array.length], dtype);
-  const len = dtype.startsWith("complex") ? Math.floor(array.length / 2) : array.length;
-  return narrow(fromBytes(CALL, device, array, [len], wide), dtype);
+  if (dtype.startsWith("complex")) {
+    const [wide, Wide] = carrier(CALL, dtype);
+    const parts = new Wide(array.length) as Float64Array;
+    parts.set(array as ArrayLike<number>);
+    return narrow(fromBytes(CALL, device, parts, [Math.floor(parts.length / 2)], wide), dtype);
+  }
+  const isRounded = own === "float32" && dtype.includes("float");
+  if (isRounded) return narrow(fromBytes(CALL, device, array, [array.length], own), dtype);
+  return fromElements(device, array, [array.length], dtype);
 }
 
 function fromElements(device: Device, elements: ArrayLike<Element>, shape: number[], dtype: string): Tensor {

@@ -114,18 +114,7 @@ pub(crate) async fn adapters() -> Vec<AdapterInfo> {
 
 /// The adapters that meet WebGPU's default limits for compute, best first.
 async fn usable() -> Vec<wgpu::Adapter> {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-    descriptor.backends = wgpu::Backends::PRIMARY;
-    descriptor.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(descriptor.with_env());
-    let mut adapters = if cfg!(target_family = "wasm") {
-        let power_preference = wgpu::PowerPreference::HighPerformance;
-        Vec::from_iter(
-            instance.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() }).await,
-        )
-    } else {
-        instance.enumerate_adapters(wgpu::Backends::PRIMARY).await
-    };
+    let mut adapters = offered().await;
     let least = Limits::defaults();
     adapters.retain(|adapter| {
         let limits = adapter.limits();
@@ -133,6 +122,20 @@ async fn usable() -> Vec<wgpu::Adapter> {
             && limits.max_compute_workgroup_storage_size >= least.max_compute_workgroup_storage_size
             && limits.max_storage_buffers_per_shader_stage >= least.max_storage_buffers_per_shader_stage
     });
+    adapters
+}
+
+/// The adapters that the system has, best first.
+async fn offered() -> Vec<wgpu::Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = wgpu::Backends::PRIMARY;
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    if cfg!(target_family = "wasm") {
+        let power_preference = wgpu::PowerPreference::HighPerformance;
+        let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+        return Vec::from_iter(wgpu::Instance::new(descriptor).request_adapter(&options).await);
+    }
+    let mut adapters = wgpu::Instance::new(descriptor.with_env()).enumerate_adapters(wgpu::Backends::PRIMARY).await;
     let preference = [
         DeviceType::DiscreteGpu,
         DeviceType::IntegratedGpu,
@@ -202,7 +205,7 @@ pub(super) async fn open(options: &DeviceOptions) -> Result<(wgpu::Device, wgpu:
         adapters.iter().map(|adapter| describe(adapter, options.tier.unwrap_or(Tier::Native))).collect();
     let matches = |info: &AdapterInfo| match &options.hardware {
         Hardware::Auto => !info.is_software,
-        Hardware::Named(name) => info.name.to_lowercase().contains(&name.to_lowercase()),
+        Hardware::Named(name) => info.name.to_ascii_lowercase().contains(&name.to_ascii_lowercase()),
         Hardware::Gpu | Hardware::Cpu => true,
     };
     let Some(chosen) = described.iter().position(|(info, ..)| matches(info)) else {

@@ -45,6 +45,14 @@ test("a tensor that crosses in several pieces arrives whole", async () => {
   expect(transposed.findIndex((value, index) => value !== (index % 2049) * 2051 + Math.floor(index / 2049))).toBe(-1);
 });
 
+test("a tensor that is too large to store or read is an error", async () => {
+  const huge = zeros([2 ** 31 - 1]);
+  const kind = huge.device.kind === "cpu" ? "OutOfMemory" : "Limit";
+  await expectError(() => huge.contiguous().eval(), kind, "bytes");
+  await expectError(() => huge.data(), "Limit", "8589934588 bytes are too many for one read");
+  expect(await huge.slice(0, [-1]).array()).toEqual([0]);
+});
+
 test("a tensor prints", async () => {
   const x = tensor([
     [1, 2.5],

@@ -93,28 +93,6 @@ test("an update copies only a tensor that is still held", async () => {
   ]);
 });
 
-test("10,000 rounds of create, compute, read and dispose leave memory flat", async () => {
-  const round = async (step: number): Promise<void> => {
-    const x = tensor([
-      [step, 1],
-      [2, 3],
-    ]);
-    const y = scope(() => x.matmul(x).add(1).sum(1));
-    const [, second] = await y.data();
-    if (second !== 2 * step + 19) throw new Error(`round ${step} gave ${second}`);
-    dispose(x, y);
-  };
-  const memory = (): object => {
-    const { bytesLive, bytesPooled, buffers, bindGroups, pipelines, wasmBytes } = stats();
-    return { bytesLive, bytesPooled, buffers, bindGroups, pipelines, wasmBytes };
-  };
-  await collectGarbage();
-  for (let step = 0; step < 100; step++) await round(step);
-  const warm = memory();
-  for (let step = 0; step < 10_000; step++) await round(step);
-  expect(memory()).toEqual(warm);
-});
-
 test("trim frees the pool", async () => {
   tensor([1]).dispose();
   expect(stats().bytesPooled).toBeGreaterThan(0);

@@ -8,7 +8,6 @@ import { join, resolve } from "node:path";
 import { build, createServer } from "vite";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 
-import { chromiumOptions } from "../support/chromium.js";
 import { safetensors } from "../support/safetensors.js";
 import { logsOf, serve } from "../support/site.js";
 
@@ -74,7 +73,7 @@ test("the snippet runs from a plain script, and downloads at most 300 kB", async
 test("the snippet runs on the CPU in a browser without WebGPU", async () => {
   await using site = await serve(app);
   const page = plainPage("cpu.html", `delete Navigator.prototype.gpu;${SNIPPET}${DONE}`);
-  expect(await logsOf(`${site.url}/${page}`, { ...chromiumOptions(), args: [] })).toEqual([RESULT, "cpu"]);
+  expect(await logsOf(`${site.url}/${page}`)).toEqual([RESULT, "cpu"]);
 });
 
 test("the snippet runs in a Worker", async () => {
@@ -105,6 +104,45 @@ test("the snippet runs in Node, and before init a call says what is missing", ()
   expect(run(process.execPath, write("node.js", SNIPPET))).toBe(`${RESULT}\ncpu\n`);
   const early = 'import { zeros } from "wefter"; try { zeros([1]); } catch (error) { console.log(error.message); }';
   expect(run(process.execPath, write("early.js", early))).toBe("zeros: there is no device yet; await init() first\n");
+});
+
+describe("10,000 rounds of create, compute, read and dispose leave memory flat", () => {
+  // Each in a new module: one that earlier tests had grown would have room to hide a leak in.
+  const rounds = `
+    import { dispose, init, scope, stats, tensor } from "wefter";
+    const device = await init(options);
+    async function memoryAfter(rounds) {
+      for (let round = 0; round < rounds; round++) {
+        const x = tensor([[round, 1], [2, 3]]);
+        const y = scope(() => x.matmul(x).add(1).sum(1));
+        if ((await y.data())[1] !== 2 * round + 19) throw new Error("a wrong result in round " + round);
+        dispose(x, y);
+      }
+      const { bytesLive, bytesPooled, buffers, bindGroups, pipelines, wasmBytes } = stats();
+      console.log(JSON.stringify({ bytesLive, bytesPooled, buffers, bindGroups, pipelines, wasmBytes }));
+    }
+    await memoryAfter(100);
+    await memoryAfter(10_000);
+    device.destroy();`;
+
+  function expectFlat([warm, last]: string[]): void {
+    expect(warm).toContain('"bytesLive":0,');
+    expect(last).toBe(warm);
+  }
+
+  test.each([
+    ["the CPU", 'const options = { device: "cpu" };'],
+    ["Dawn", 'import { create } from "webgpu"; const options = { device: "gpu", gpu: create([]) };'],
+  ])("on %s", (_, options) => {
+    expectFlat(run(process.execPath, write("rounds.js", options + rounds)).split("\n"));
+  });
+
+  test("in Chromium", async () => {
+    await using site = await serve(app);
+    expectFlat(
+      await logsOf(`${site.url}/${plainPage("rounds.html", `const options = { device: "gpu" };${rounds}${DONE}`)}`),
+    );
+  });
 });
 
 test("the types are strict and precise, with and without the DOM's", () => {

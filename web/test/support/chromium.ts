@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-import type { LaunchOptions } from "playwright";
+import { type Browser, type LaunchOptions, chromium } from "playwright";
 
 /** With no display, a WebGPU canvas ends the GPU process unless the page is composited on SwiftShader too. */
 const SOFTWARE_CANVAS = ["--use-angle=swiftshader", "--enable-features=Vulkan", "--use-vulkan=swiftshader"];
@@ -19,4 +19,8 @@ export function chromiumOptions(): LaunchOptions {
   // Chromium brings its own Vulkan driver, which this variable would hide.
   const env = { ...process.env, VK_DRIVER_FILES: undefined };
   return { executablePath, env, args: ["--enable-unsafe-webgpu", "--js-flags=--expose-gc", ...SOFTWARE_CANVAS] };
+}
+
+export function launchChromium(): Promise<Browser> {
+  return chromium.launch(chromiumOptions());
 }

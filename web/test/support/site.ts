@@ -7,9 +7,7 @@ import { extname, join } from "node:path";
 import { formatWithOptions } from "node:util";
 import { gzipSync } from "node:zlib";
 
-import { chromium } from "playwright";
-
-import { chromiumOptions } from "./chromium.js";
+import { launchChromium } from "./chromium.js";
 
 const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript" };
 
@@ -44,8 +42,8 @@ export async function serve(folder: string): Promise<Site> {
 }
 
 /** What a page logs, as Node would print it, up to the line `done`. An error on the page is thrown. */
-export async function logsOf(url: string, options = chromiumOptions()): Promise<string[]> {
-  await using browser = await chromium.launch(options);
+export async function logsOf(url: string): Promise<string[]> {
+  await using browser = await launchChromium();
   const page = await browser.newPage();
   const lines: Promise<string>[] = [];
   const done = new Promise<void>((resolve, reject) => {

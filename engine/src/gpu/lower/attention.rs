@@ -58,7 +58,7 @@ fn begin<'a>(context: Context<'a>, shape: &AttentionShape, template: Template, t
         ("causal", shape.causal.into()),
     ]);
     builder.operand(&Call::new("query", &sites[1].extents), 1);
-    builder.operand(&Call::new("key", &sites[2].extents).guarding((shape.depth % 4 != 0).then_some(2)), 2);
+    builder.operand(&Call::new("key", &sites[2].extents).guarding((!shape.depth.is_multiple_of(4)).then_some(2)), 2);
     builder.operand(&Call::new("value", &sites[3].extents).guarding(None), 3);
     builder.operand(&Call { aligned: false, ..Call::new("key_count", &sites[4].extents) }, 4);
     if let Some(mask) = sites.get(5) {

@@ -233,7 +233,7 @@ impl<'a> Builder<'a> {
             _ => self.address(call, &Layout::dense(&call.extents), None),
         };
         // A packed store writes all four lanes. Past the end of a new buffer that lands in padding.
-        let overruns = fused.target.is_some() && call.extents[call.along] % 4 != 0;
+        let overruns = fused.target.is_some() && !call.extents[call.along].is_multiple_of(4);
         if overruns || address.lanes == Lanes::Same {
             address.lanes = Lanes::Each;
         }
