@@ -6,12 +6,12 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use wefter::{cases, prelude::*};
 
-use crate::{DeviceArgs, Outcome};
+use crate::{DeviceArgs, Filter, Outcome};
 
 #[derive(Args)]
 pub struct Options {
-    /// Runs only the cases whose name contains this.
-    filter: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     #[command(flatten)]
     device: DeviceArgs,
     /// Runs every op on every dtype, not a sample.
@@ -21,12 +21,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Outcome {
     let mut cases = if options.full { cases::full() } else { cases::quick() };
-    if let Some(filter) = &options.filter {
-        cases.retain(|case| case.name().contains(filter));
-        if cases.is_empty() {
-            return Err(format!("no case has {filter:?} in its name").into());
-        }
-    }
+    options.filter.apply(&mut cases, |case| case.name().to_owned())?;
     let device = Device::open(DeviceOptions { poison: true, ..options.device.options() })?;
     match device.adapter() {
         Some(adapter) => eprintln!("Checking {adapter} against the CPU."),

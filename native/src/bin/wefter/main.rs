@@ -29,6 +29,22 @@ enum Command {
     Bench(bench::Options),
 }
 
+/// The choice of cases.
+#[derive(Args)]
+struct Filter {
+    /// Runs only the cases whose name contains this.
+    filter: Option<String>,
+}
+
+impl Filter {
+    /// Keeps the cases that match. It is an error if none does.
+    fn apply<T>(&self, cases: &mut Vec<T>, name: impl Fn(&T) -> String) -> Result<(), String> {
+        let Some(filter) = &self.filter else { return Ok(()) };
+        cases.retain(|case| name(case).contains(filter));
+        if cases.is_empty() { Err(format!("no case has {filter:?} in its name")) } else { Ok(()) }
+    }
+}
+
 /// The choice of device.
 #[derive(Args)]
 struct DeviceArgs {

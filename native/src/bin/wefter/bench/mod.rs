@@ -17,12 +17,12 @@ use serde_json::Value;
 use wefter::{ErrorKind, cases, prelude::*};
 
 use self::{decode::Decode, report::Report, timing::Measurement};
-use crate::{DeviceArgs, Outcome};
+use crate::{DeviceArgs, Filter, Outcome};
 
 #[derive(Args)]
 pub struct Options {
-    /// Runs only the cases whose name contains this.
-    filter: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     #[command(flatten)]
     device: DeviceArgs,
     /// Uses sizes that suit a software adapter.
@@ -66,12 +66,7 @@ impl From<wefter::Error> for Untimed {
 pub fn run(options: &Options) -> Outcome {
     let (ops, decode) = (cases::benches(options.small), Decode::new(options.small));
     let mut cases: Vec<&dyn Case> = ops.iter().map(|op| op as &dyn Case).chain([&decode as &dyn Case]).collect();
-    if let Some(filter) = &options.filter {
-        cases.retain(|case| case.name().contains(filter));
-        if cases.is_empty() {
-            return Err(format!("no case has {filter:?} in its name").into());
-        }
-    }
+    options.filter.apply(&mut cases, |case| case.name())?;
     let open = || Device::open(options.device.options());
     match open()?.adapter() {
         Some(adapter) => eprintln!("Timing {adapter}, with each result verified against the CPU."),
