@@ -46,11 +46,17 @@ pub trait TensorExt {
     /// The elements in row-major order. `T` has to match the dtype.
     fn to_vec<T: Element>(&self) -> Result<Vec<T>>;
 
-    /// The elements in row-major order, as little-endian bytes.
+    /// The elements in row-major order, in the form that [`Device::from_bytes`] takes.
     fn to_bytes(&self) -> Result<Vec<u8>>;
 
-    /// The elements in row-major order, whatever the dtype.
+    /// The elements in row-major order, for any numeric dtype.
     fn to_scalars(&self) -> Result<Vec<Scalar>>;
+
+    /// The elements of a string tensor, in row-major order.
+    fn to_strings(&self) -> Result<Vec<String>>;
+
+    /// The bytes of each element of a string, bytes or raw tensor, in row-major order.
+    fn to_byte_strings(&self) -> Result<Vec<Vec<u8>>>;
 
     /// The only element.
     fn item<T: Element>(&self) -> Result<T>;
@@ -70,6 +76,14 @@ impl TensorExt for Tensor {
 
     fn to_scalars(&self) -> Result<Vec<Scalar>> {
         block_on(self.read_scalars())
+    }
+
+    fn to_strings(&self) -> Result<Vec<String>> {
+        block_on(self.read_strings())
+    }
+
+    fn to_byte_strings(&self) -> Result<Vec<Vec<u8>>> {
+        block_on(self.read_byte_strings())
     }
 
     fn item<T: Element>(&self) -> Result<T> {

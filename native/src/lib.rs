@@ -24,6 +24,7 @@ pub use wefter_engine::*;
 /// What most programs need: `use wefter::prelude::*`.
 pub mod prelude {
     pub use crate::{
-        Attention, DType, Device, DeviceExt, DeviceOptions, Hardware, Span, Tensor, TensorExt, Tier, compile, keep,
+        Attention, Conv, DType, Device, DeviceExt, DeviceOptions, Hardware, Span, Tensor, TensorExt, Tier, Window,
+        compile, keep,
     };
 }

@@ -27,6 +27,16 @@ OPS: dict[str, Callable[..., Tensor]] = {
     "matvec": torch.matmul,
     # PyTorch cannot mix dtypes in a product, so the vector is narrowed.
     "linear": lambda x, weight: F.linear(x.to(weight.dtype), weight),
+    "conv2d": lambda x, weight: F.conv2d(x, weight, padding=1),
+    "conv2d_channels_last": lambda x, weight: F.conv2d(x.permute(0, 3, 1, 2), weight, padding=1),
+    "conv_transpose2d": lambda x, weight: F.conv_transpose2d(x, weight, padding=1),
+    "conv2d_depthwise": lambda x, weight: F.conv2d(x, weight, padding=1, groups=len(weight)),
+    "max_pool": lambda x: F.max_pool2d(x, 3, 2, 1),
+    "pad": lambda x: F.pad(x, (1, 3, 1, 3)),
+    "roll": lambda x: x.roll(5, 1),
+    "index_add": lambda x, index, value: x.index_add(0, index, value),
+    "scatter_add": lambda x, index, value: x.scatter_add(0, index, value),
+    "atan": torch.atan,
     "attention": F.scaled_dot_product_attention,
     "attention_decode": lambda q, k, v: F.scaled_dot_product_attention(q, k, v, enable_gqa=True),
     "rotary": rotary,
@@ -60,6 +70,7 @@ class Torch:
     def __init__(self, on_gpu: bool) -> None:
         self.device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
         torch.set_float32_matmul_precision("highest")
+        torch.backends.cudnn.allow_tf32 = False
 
     def __call__(self, case: Case) -> float | None:
         with torch.inference_mode():
@@ -71,7 +82,7 @@ class Torch:
             return measure(paced(case, OPS[case["op"]], inputs, read=Tensor.cpu), self.wait)
 
     def upload(self, array: Array, spec: Input) -> Tensor:
-        dtype = torch.int64 if spec["below"] is not None else getattr(torch, spec["dtype"])
+        dtype = torch.int64 if spec["below"] is not None and spec["dtype"] == "int32" else getattr(torch, spec["dtype"])
         return torch.from_numpy(array.astype(np.float32)).to(self.device, dtype)
 
     def wait(self) -> None:

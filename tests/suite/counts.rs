@@ -9,7 +9,7 @@ type Program = fn(&Tensor, &Tensor) -> Result<Tensor>;
 #[test]
 fn each_of_these_is_one_dispatch() {
     // Each takes a [48, 200] and a [200].
-    let programs: [(&str, Program); 11] = [
+    let programs: [(&str, Program); _] = [
         ("elementwise chain", |x, v| x.mul(v)?.add(1)?.gelu()?.mul(x)?.to_dtype(DType::F16)),
         ("chain through views", |x, v| x.exp()?.flip(&[1])?.slice(0, 1..)?.add(v)?.t()?.tanh()),
         ("softmax", |x, _| x.softmax(-1)),
@@ -20,6 +20,19 @@ fn each_of_these_is_one_dispatch() {
         ("reduction between maps", |x, v| x.sub(v)?.square()?.sum(1)?.sqrt()),
         ("matmul with bias and activation", |x, v| x.t()?.matmul(x)?.add(v)?.gelu()),
         ("matvec after a norm", |x, v| v.rms_norm(None, 1e-5)?.matmul(&x.t()?)?.silu()),
+        ("convolution with bias and activation", |x, v| {
+            let weight = x.slice(0, ..12)?.slice(1, ..36)?.reshape(&[12, 4, 3, 3])?;
+            let y = x.reshape(&[2, 4, 30, 40])?.conv2d(&weight, Conv { padding: vec![1], ..Conv::default() })?;
+            y.add(v.slice(0, ..12)?.reshape(&[12, 1, 1])?)?.relu()
+        }),
+        ("depthwise convolution", |x, v| {
+            let options = Conv { padding: vec![1], groups: 4, ..Conv::default() };
+            x.reshape(&[2, 4, 30, 40])?.conv2d(&v.slice(0, ..36)?.reshape(&[4, 1, 3, 3])?, options)?.relu()
+        }),
+        ("padded pooling", |x, _| {
+            x.reduce_window_max(&[3, 3], Window { padding: vec![1], ..Window::default() })?.neg()
+        }),
+        ("complex arithmetic", |x, v| x.complex(v)?.mul(x.complex(1)?)?.abs()),
         ("attention", |x, _| x.attention(x, x, Attention { causal: true, ..Attention::default() })),
     ];
     for tier in [Tier::Core, Tier::Native] {

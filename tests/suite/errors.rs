@@ -51,6 +51,32 @@ fn ops_refuse_bad_arguments_at_once() {
             (Tensor::concat(&[&x, &x.t()?], 0), Shape, "cannot join [2, 3] and [3, 2]"),
             (Tensor::stack(&[], 0), Argument, "stack: there are no tensors"),
             (x.layer_norm(Some(&floats(&[2])?), None, 0.0), Shape, "layer_norm: the weight has the shape [2]"),
+            (x.conv2d(&x, Conv::default()), Shape, "conv2d: the operands [2, 3] and [2, 3] must have 4 axes"),
+            (floats(&[1, 4, 5])?.conv1d(&floats(&[2, 3, 1])?, Conv::default()), Shape, "its second size must be 4"),
+            (
+                floats(&[1, 1, 2])?.conv1d(&floats(&[1, 1, 3])?, Conv::default()),
+                Shape,
+                "a window that spans 3 does not fit on an axis of 2",
+            ),
+            (
+                floats(&[1, 4, 2])?.conv1d(&floats(&[3, 2, 1])?, Conv { groups: 2, ..Conv::default() }),
+                Shape,
+                "do not divide into 2 groups",
+            ),
+            (
+                floats(&[1, 1, 4])?.conv1d_grad_weight(&floats(&[1, 1, 4])?, &[2], Conv::default()),
+                Shape,
+                "is not the output's shape",
+            ),
+            (
+                x.reduce_window_sum(&[1], Window { stride: vec![0], ..Window::default() }),
+                Argument,
+                "the stride [0] must lie between 1",
+            ),
+            (x.pad(&[[-2, -2]], 0), Shape, "cuts more than there is"),
+            (x.clone().scatter_add(1, &ints, 1), Shape, "scatter_add: an index of [3] does not fit"),
+            (x.tile(&[usize::MAX]), Limit, "too large"),
+            (ints.sin(), Type, "sin: int32 is not supported; convert with to_dtype to one of float4_e2m1fn"),
             (x.rotary(&x, &x), Shape, "must have an even size"),
             (x.attention(&x.t()?, &x, Attention::default()), Shape, "the same last size"),
             (x.attention(&x, &x, masked), Shape, "attention: the mask has the shape [5]"),
@@ -83,6 +109,7 @@ fn an_index_out_of_range_fails_exactly_the_reads_that_depend_on_it() {
         assert_fails(x.gather(0, &device.tensor([-5])?)?.to_vec::<f32>(), Index, "-5 is out of range");
         assert_fails(x.gather(0, &device.tensor([u32::MAX])?)?.to_vec::<f32>(), Index, "4294967295 is out of range");
         assert_fails(x.clone().slice_update(0, device.tensor(3)?, &good)?.to_vec::<f32>(), Index, "3 is out of range");
+        assert_fails(x.clone().scatter_add(0, &device.tensor([1, 4])?, 1)?.to_vec::<f32>(), Index, "4 is out of range");
         let (row, length) = (x.unsqueeze(0)?, Some(device.tensor(2)?));
         assert_fails(
             row.attention(&row, &row, Attention { length, ..Attention::default() })?.to_vec::<f32>(),

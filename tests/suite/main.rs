@@ -1,9 +1,12 @@
 //! Every test, in one binary so that they share devices and compiled shaders.
 
 mod bench;
+mod catalog;
 mod chat;
+mod codecs;
 mod compiled;
 mod counts;
+mod dtypes;
 mod errors;
 mod files;
 mod memory;

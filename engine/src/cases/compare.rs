@@ -56,7 +56,12 @@ pub fn compare_values(
         let Some((stored, computed)) = floats else { return actual == expected };
         actual.parts().into_iter().zip(expected.parts()).all(|(a, b)| {
             let (a, b) = (a.to_f64(), b.to_f64());
+            // This dtype's least value is a subnormal of float32, and if that is flushed, its zero is NaN.
+            let may_flush = dtype == DType::Float8E8M0Fnu && b < computed.min_normal;
             let units = match tolerance {
+                Tolerance::Relative | Tolerance::Absolute | Tolerance::Summed if may_flush && a.is_nan() => {
+                    return true;
+                }
                 _ if a.is_nan() || b.is_nan() => return a.is_nan() && b.is_nan(),
                 Tolerance::Exact => return a.to_bits() == b.to_bits(),
                 Tolerance::Equal => return a == b,

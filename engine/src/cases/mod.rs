@@ -4,6 +4,7 @@
 //! public API, and neither clocks nor blocking calls.
 
 mod bench;
+mod benches;
 mod compare;
 mod data;
 mod kernels;
@@ -11,7 +12,8 @@ mod op_case;
 mod ops;
 mod random;
 
-pub use bench::{Bench, Input, Pace, Work, benches};
+pub use bench::{Bench, Input, Pace, Work};
+pub use benches::benches;
 pub use compare::{Tolerance, compare, compare_values};
 pub use data::{Data, Fill};
 pub use kernels::kernels;

@@ -25,7 +25,7 @@ impl Case for Bench {
     fn describe(&self) -> Value {
         let input = |Input { shape, dtype, fill, scale }: &Input| {
             let below = if let Fill::Whole(_, end) = fill { Some(end) } else { None };
-            json!({ "shape": shape, "dtype": dtype.name(), "scale": scale, "below": below })
+            json!({ "shape": shape, "dtype": dtype.to_string(), "scale": scale, "below": below })
         };
         let pace = format!("{:?}", self.pace).to_lowercase();
         json!({ "op": self.op, "pace": pace, "inputs": self.inputs.iter().map(input).collect::<Value>() })
