@@ -32,9 +32,13 @@ pub enum ErrorKind {
 }
 
 /// A failure: the op that met it, the cause, and the remedy where there is one.
+// One pointer: every `?` in every op moves it, which is a large part of the npm package's download.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{op}: {message}")]
-pub struct Error {
+#[error("{}: {}", .0.op, .0.message)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
     kind: ErrorKind,
     op: &'static str,
     message: Arc<str>,
@@ -44,22 +48,29 @@ impl Error {
     /// An error of `kind`, met by the call named `op`.
     #[cold]
     pub fn new(kind: ErrorKind, op: &'static str, message: impl Into<Arc<str>>) -> Self {
-        Self { kind, op, message: message.into() }
+        Self(Arc::new(Details { kind, op, message: message.into() }))
+    }
+
+    #[cold]
+    pub(crate) fn formatted(kind: ErrorKind, op: &'static str, message: std::fmt::Arguments<'_>) -> Self {
+        Self::new(kind, op, std::fmt::format(message))
     }
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 
     /// The message without the name of the op.
     pub fn message(&self) -> &str {
-        &self.message
+        &self.0.message
     }
 
     /// Blames `op`, the call that the user made, for the error of a call inside it.
-    pub(crate) fn within(self, op: &'static str) -> Self {
-        Self { op, ..self }
+    #[cold]
+    pub(crate) fn within(mut self, op: &'static str) -> Self {
+        Arc::make_mut(&mut self.0).op = op;
+        self
     }
 }
 
@@ -73,7 +84,7 @@ impl std::fmt::Debug for Error {
 /// Builds an [`Error`] from a kind, an op and a format string.
 macro_rules! error {
     ($kind:ident, $op:expr, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, $op, format!($($message)+))
+        $crate::Error::formatted($crate::ErrorKind::$kind, $op, format_args!($($message)+))
     };
 }
 

@@ -44,7 +44,8 @@ pub(crate) fn link(template: &str, generated: &str) -> String {
     let (opening, template) = template.split_once("\n\n").unwrap_or(("", template));
     let own: Vec<Item<'_>> = items(template).into_iter().chain(items(generated)).collect();
     let all: Vec<&Item<'_>> = own.iter().chain(LIBRARY.iter()).collect();
-    let mut unused: BTreeMap<&str, usize> = all.iter().enumerate().map(|(index, item)| (item.name, index)).collect();
+    let mut unused = BTreeMap::new();
+    unused.extend(all.iter().enumerate().map(|(index, item)| (item.name, index)));
 
     let mut used: Vec<usize> = unused.remove("main").into_iter().collect();
     let mut scanned = 0;

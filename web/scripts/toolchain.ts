@@ -45,13 +45,18 @@ function searchPath(): string {
   throw new Error(`The build needs Rust with the ${TARGET} target: install rustup, from https://rustup.rs.`);
 }
 
+const env = { ...process.env, PATH: searchPath(), CARGO_TARGET_DIR: TARGET_DIR };
+
+/** Moves a tensor by one `memory.copy` and not word by word, which saves 5% of the download. */
+const COMPACT_MOVES = ["-Cllvm-args=--max-store-memcpy=1", "-Cllvm-args=--max-store-memmove=1"];
+
 const RUSTFLAGS = [
   "-Ctarget-feature=+simd128",
+  // LLVM makes no promise to keep its options.
+  ...(spawnSync("rustc", [...COMPACT_MOVES, "--print=cfg"], { env }).status === 0 ? COMPACT_MOVES : []),
   // A panic's location would otherwise name the builder's folders.
   `--remap-path-prefix=${join(process.env.CARGO_HOME ?? join(homedir(), ".cargo"), "registry", "src")}=`,
 ];
-
-const env = { ...process.env, PATH: searchPath(), CARGO_TARGET_DIR: TARGET_DIR };
 
 export function cargo(command: string, ...args: string[]): void {
   const flags = `--config=target.${TARGET}.rustflags=${JSON.stringify(RUSTFLAGS)}`;

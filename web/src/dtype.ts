@@ -4,8 +4,8 @@ import { WefterError, classOf, refuse } from "./error.js";
 import { DTYPES } from "./generated/dtypes.js";
 import * as wasm from "./generated/wefter_web.js";
 
-/** The type of a tensor's elements. */
-export type DType = (typeof DTYPES)[number];
+/** The type of a tensor's elements. A raw one is named by its bits, as `r24` is. */
+export type DType = (typeof DTYPES)[number] | `r${number}`;
 
 /** The dtypes that a typed array holds as they are. A complex number is its two parts in turn. */
 const ARRAYS = {

@@ -125,6 +125,9 @@ export class Tensor extends Owner {
         `read: ${this.byteLength} bytes are too many for one read; read slices under 4 GiB`,
       );
     }
+    if (this.byteLength === 0 && this.size > 0) {
+      throw new WefterError("DType", `bytes: the elements of ${this.dtype} have no fixed size`);
+    }
     const bytes = new Uint8Array(this.byteLength);
     await wasm.read(handle, bytes);
     return bytes;

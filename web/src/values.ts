@@ -3,7 +3,6 @@
 import type { Device } from "./device.js";
 import { type DType, type TypedArray, carrier, dtypeHandle, dtypeOfArray } from "./dtype.js";
 import { WefterError, classOf, refuse, within } from "./error.js";
-import { DTYPES } from "./generated/dtypes.js";
 import type { Element, Tensor } from "./tensor.js";
 import { fromBytes } from "./upload.js";
 
@@ -14,9 +13,6 @@ const CALL = "tensor";
 
 /** Nesting this deep is more than any tensor has, and most likely an array that holds itself. */
 const MAX_DEPTH = 32;
-
-/** What numbers travel as when the device is to round them. */
-const WIDEST_FLOAT = (DTYPES as readonly string[]).includes("float64") ? "float64" : "float32";
 
 /** @internal The caller's scope frees what is made on the way. */
 export function fromValues(device: Device, data: Values, wanted: DType | undefined): Tensor {
@@ -47,7 +43,8 @@ function fromTypedArray(device: Device, array: TypedArray, dtype: string): Tenso
 
 function fromElements(device: Device, elements: ArrayLike<Element>, shape: number[], dtype: string): Tensor {
   const range = integerRange(dtype);
-  const [wide, Wide] = carrier(CALL, range || dtype === "float32" ? dtype : WIDEST_FLOAT);
+  // Other floats travel as they are in JavaScript, so that the device rounds them once.
+  const [wide, Wide] = carrier(CALL, range || dtype === "float32" ? dtype : "float64");
   const array = new Wide(elements.length);
   const convert = /int64/.test(wide) ? BigInt : Number;
   for (let index = 0; index < elements.length; index++) {

@@ -147,7 +147,8 @@ fn schedule(vertices: usize, steps: Vec<Step>) -> Vec<Step> {
         is_computed[step.vertex] = true;
     }
     let mut unread: Vec<usize> = readers.iter().map(SmallVec::len).collect();
-    let mut ready: BTreeSet<usize> = (0..steps.len()).filter(|&position| awaited[position] == 0).collect();
+    let mut ready = BTreeSet::new();
+    ready.extend((0..steps.len()).filter(|&position| awaited[position] == 0));
     let mut waiting: Vec<_> = steps.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(waiting.len());
     while let Some(&first) = ready.first() {

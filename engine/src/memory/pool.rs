@@ -1,7 +1,9 @@
 //! Recycles buffers, so that a steady loop allocates nothing.
 
 use std::{
-    collections::BTreeMap,
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap},
+    iter,
     ops::{Deref, DerefMut},
     sync::{Arc, Mutex},
 };
@@ -107,8 +109,11 @@ impl<T> Pool<T> {
     }
 
     fn shrink(&self, state: &mut State<T>, target: u64) -> Vec<T> {
-        let by_age: BTreeMap<_, _> = state.idle.iter().map(|(&key, &(_, released))| (released, key)).collect();
-        by_age.into_values().map_while(|key| (state.idle_bytes > target).then(|| self.remove(state, key))?).collect()
+        let mut by_age: BinaryHeap<_> = state.idle.iter().map(|(&key, &(_, freed))| (Reverse(freed), key)).collect();
+        iter::from_fn(|| {
+            by_age.pop().filter(|_| state.idle_bytes > target).and_then(|(_, key)| self.remove(state, key))
+        })
+        .collect()
     }
 
     /// Never lends a buffer that exists now again. A browser reports a failed allocation late and

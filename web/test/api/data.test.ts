@@ -16,6 +16,14 @@ test.each<[Values, TensorOptions, string, number[], ArrayBufferView]>([
   [Float64Array.of(-3, 4), { dtype: "int32" }, "int32", [2], Int32Array.of(-3, 4)],
   [[0.1, 2049, 3], { dtype: "float16" }, "float16", [3], Float32Array.of(0.0999755859375, 2048, 3)],
   [Float32Array.of(257, 259), { dtype: "bfloat16" }, "bfloat16", [2], Float32Array.of(256, 260)],
+  [[1 + 2 ** -11 + 2 ** -40], { dtype: "float16" }, "float16", [1], Float32Array.of(1 + 2 ** -10)],
+  [[0.3, 448], { dtype: "float8_e4m3fn" }, "float8_e4m3fn", [2], Float32Array.of(0.3125, 448)],
+  [Float64Array.of(0.1), {}, "float64", [1], Float64Array.of(0.1)],
+  [[-(2n ** 63n), 5], {}, "int64", [2], BigInt64Array.of(-(2n ** 63n), 5n)],
+  [Uint8ClampedArray.of(255), {}, "uint8", [1], Uint8Array.of(255)],
+  [[-8, 7, 1], { dtype: "int4" }, "int4", [3], Int8Array.of(-8, 7, 1)],
+  [Float64Array.of(1, 2, 3, 4), { dtype: "complex_float16" }, "complex_float16", [2], Float32Array.of(1, 2, 3, 4)],
+  [[1, 2], { dtype: "complex128" }, "complex128", [2], Float64Array.of(1, 0, 2, 0)],
 ])("data goes in and comes out: %o as %o", async (data, options, dtype, shape, expected) => {
   const x = tensor(data, options);
   expect([x.dtype, x.shape, await x.data()]).toEqual([dtype, shape, expected]);
@@ -51,6 +59,14 @@ test("a tensor that is too large to store or read is an error", async () => {
   await expectError(() => huge.contiguous().eval(), kind, "bytes");
   await expectError(() => huge.data(), "Limit", "8589934588 bytes are too many for one read");
   expect(await huge.slice(0, [-1]).array()).toEqual([0]);
+});
+
+test("what a number or a typed array cannot hold is not read as one", async () => {
+  const raw = fromBytes(Uint8Array.of(1, 2, 3, 4, 5, 6), [2], "r24");
+  expect(await raw.flip([0]).bytes()).toEqual(Uint8Array.of(4, 5, 6, 1, 2, 3));
+  await expectError(() => raw.data(), "DType", "no typed array holds r24");
+  await expectError(() => tensor(2n ** 53n + 1n).item(), "DType", "a number cannot hold 9007199254740993");
+  await expectError(() => tensor(1, { dtype: "complex64" }).item(), "DType", "a number cannot hold 1 and 0");
 });
 
 test("a tensor prints", async () => {

@@ -11,7 +11,10 @@ use crate::{
 /// them: the op (`*` for any), the parameter, and its value. [`Parameter::new`] has the rules by type.
 const DEFAULTS: &[(&str, &str, &str)] = &[
     ("*", "ddof", "0"),
+    ("*", "diagonal", "0"),
     ("arange", "step", "1"),
+    ("chunk", "axis", "0"),
+    ("unbind", "axis", "0"),
     ("concat", "axis", "0"),
     ("split", "axis", "0"),
     ("stack", "axis", "0"),
