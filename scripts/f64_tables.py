@@ -1,6 +1,6 @@
 """Writes shaders/wgsl/library/f64_tables.wgsl: the constants of the float64 math functions.
 
-    python scripts/f64_tables.py
+python scripts/f64_tables.py
 """
 
 from collections.abc import Callable

@@ -3,14 +3,15 @@
 Where Wefter defines what those leave open, such as integer division by zero, the rule is spelled out.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import math
 import numpy as np
 import torch
 import torch.nn.functional as F
+
 from formats import Array, dtype_named, is_float, is_integer, to_bytes
 
 

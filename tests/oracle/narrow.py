@@ -9,11 +9,19 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+
 from formats import Array, dtype_named, is_float, to_bytes
 
 INTEGERS = [f"{sign}int{bits}" for sign in ["", "u"] for bits in [2, 4, 8, 16]]
 EIGHT_BITS = ["e3m4", "e4m3", "e4m3fn", "e4m3fnuz", "e4m3b11fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
-FLOATS = ["float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", *(f"float8_{name}" for name in EIGHT_BITS), "float16", "bfloat16"]
+FLOATS = [
+    "float4_e2m1fn",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
+    *(f"float8_{name}" for name in EIGHT_BITS),
+    "float16",
+    "bfloat16",
+]
 
 
 def fnv(array: Array) -> str:
@@ -40,7 +48,11 @@ def describe(name: str) -> dict[str, Any]:
     values = np.arange(2**bits).astype(f"u{dtype.itemsize}").view(dtype).astype(np.float32)
     decoded = fnv(np.where(np.isnan(values), np.float32(np.nan), values))
     if not is_float(dtype):
-        return {"bits": bits, "decoded": decoded, "encoded": fnv(np.arange(-70_000, 70_000, dtype=np.int32).astype(dtype))}
+        return {
+            "bits": bits,
+            "decoded": decoded,
+            "encoded": fnv(np.arange(-70_000, 70_000, dtype=np.int32).astype(dtype)),
+        }
     info = ml_dtypes.finfo(dtype)
     limits = [float(limit) for limit in [info.eps, info.max, info.smallest_normal, info.smallest_subnormal]]
     return {"bits": bits, "decoded": decoded, "encoded": fnv(probes(values).astype(dtype)), "limits": limits}

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import save_file
+
 from formats import Array, dtype_named, from_bytes, is_float, is_integer, name_of, to_bytes
 from formulas import FORMULAS, ON_STORED
-from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -31,7 +32,11 @@ def expected(name: str, inputs: list[Array]) -> Array:
         return np.asarray(ON_STORED[op](*inputs))
     result, dtype = np.asarray(FORMULAS[op](*map(widened, inputs))), dtype_named(tested)
     if result.dtype == np.complex128:
-        return result.astype(dtype_named(f"complex_{tested}".replace("_float32", "64").replace("_float64", "128")) if is_float(dtype) else dtype)
+        return result.astype(
+            dtype_named(f"complex_{tested}".replace("_float32", "64").replace("_float64", "128"))
+            if is_float(dtype)
+            else dtype
+        )
     if result.dtype == np.float64 and dtype == np.complex64:
         return result.astype(np.float32)
     if tested == "float8_e4m3fn" and result.dtype == np.float64:

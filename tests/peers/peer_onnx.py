@@ -12,6 +12,7 @@ import onnx
 import onnx.parser
 import onnxruntime as ort
 import onnxruntime_ep_webgpu as webgpu
+
 from cases import Array, Case, measure, operands
 
 TYPES = {"float32": "float", "float16": "float16", "int32": "int32"}
@@ -23,6 +24,7 @@ LINKS = {
     "attention": """{y}a = Reshape({x}, merged)
         {y}b = com.microsoft.MultiHeadAttention<num_heads = {shape[1]}>({y}a, in1, in2)
         {y} = Reshape({y}b, shape)""",
+    "conv2d": "{y} = Conv<pads = [1, 1, 1, 1]>({x}, in1)",
     "add": "{y} = Add({x}, in1)",
     "gelu_chain": """{y}a = Mul({x}, factor)
         {y}b = Add({y}a, offset)

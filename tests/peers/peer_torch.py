@@ -6,8 +6,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 import transformers
-from cases import Array, Case, Input, measure, operands, paced
 from torch import Tensor
+
+from cases import Array, Case, Input, measure, operands, paced
 
 
 def rotary(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

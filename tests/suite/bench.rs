@@ -24,7 +24,10 @@ fn verification_notices_one_wrong_element() -> Result<()> {
         assert_eq!(block_on(case.verify(&operands, &result)), Ok(()), "{}", case.name());
 
         let last = result.flatten()?.slice(0, -1..)?;
-        let other = if last.dtype() == DType::Bool { last.logical_not()? } else { last.abs()?.mul(2)?.add(1)? };
+        // Whichever end of the dtype's range is further away.
+        let far = last.real()?.to_dtype(DType::F64)?.gt(0.5)?.where_cond(1e-30, 1e30)?;
+        let far = if last.dtype().is_integer() || last.dtype() == DType::Bool { far.floor()? } else { far };
+        let other = far.to_dtype(last.dtype())?;
         let wrong = result.flatten()?.slice_update(0, -1, &other)?.reshape(result.shape())?;
         assert!(block_on(case.verify(&operands, &wrong)).is_err(), "{}", case.name());
     }

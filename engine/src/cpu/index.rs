@@ -21,13 +21,25 @@ pub(super) fn gather(source: Source<'_>, index: Source<'_>, stride: isize, out: 
     fn typed<T: Pod + Send + Sync>(source: Source<'_>, index: Source<'_>, stride: isize, out: &mut [u8]) {
         let elements = cast_slice::<_, T>(source.bytes);
         parallel::chunks(cast_slice_mut::<_, T>(out), TASK, |start, task| {
-            let mut scratch = Scratch::default();
-            let mut outputs = index.block::<i32>(start, task.len(), &mut scratch).iter().zip(&mut *task);
-            addresses(source.layout, start, outputs.len()).for_each(|address| {
-                if let Some((&index, out)) = outputs.next() {
-                    *out = elements[address.wrapping_add_signed(index as isize * stride)];
+            let (mut scratch, mut done) = (Scratch::default(), 0);
+            for run in source.layout.runs(start, task.len()) {
+                let (at, out) = (start + done, &mut task[done..][..run.len]);
+                let moved = |address: usize, index: i32| address.wrapping_add_signed(index as isize * stride);
+                // An embedding lookup takes a whole run by one index.
+                if run.stride == 1
+                    && index.layout.runs(at, run.len).next().is_some_and(|same| same.stride == 0 && same.len == run.len)
+                {
+                    out.copy_from_slice(
+                        &elements[moved(run.address, index.block(at, 1, &mut scratch)[0])..][..run.len],
+                    );
+                } else {
+                    let sources = run.addresses().zip(index.block(at, run.len, &mut scratch));
+                    out.iter_mut()
+                        .zip(sources)
+                        .for_each(|(out, (address, &index))| *out = elements[moved(address, index)]);
                 }
-            });
+                done += run.len;
+            }
         });
     }
     by_width!(source.dtype, typed(source, index, stride, out));

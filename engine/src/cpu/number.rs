@@ -52,7 +52,8 @@ macro_rules! floats {
                 self / other
             }
             fn rem(self, other: Self) -> Self {
-                self % other
+                // Processors differ in the sign of the NaN that they make, which a dtype without NaN would show.
+                Some(self % other).filter(|rest| !rest.is_nan()).unwrap_or(Self::NAN)
             }
             fn pow(self, exponent: Self) -> Self {
                 libm::Libm::<Self>::pow(self, exponent)

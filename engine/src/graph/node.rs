@@ -23,6 +23,8 @@ pub(crate) struct Node {
     state: Mutex<State>,
 }
 
+// Every node starts out pending, so a box would only add an allocation to each op.
+#[allow(clippy::large_enum_variant)]
 pub(super) enum State {
     Pending(Recipe),
     Ready(Value),
