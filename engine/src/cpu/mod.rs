@@ -11,6 +11,7 @@ mod matmul;
 mod minifloat;
 mod number;
 mod parallel;
+mod pow;
 mod reduce;
 mod source;
 

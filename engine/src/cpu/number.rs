@@ -56,7 +56,7 @@ macro_rules! floats {
                 Some(self % other).filter(|rest| !rest.is_nan()).unwrap_or(Self::NAN)
             }
             fn pow(self, exponent: Self) -> Self {
-                libm::Libm::<Self>::pow(self, exponent)
+                super::pow::pow(self.into(), exponent.into()) as Self
             }
             fn neg(self) -> Self {
                 -self

@@ -28,7 +28,12 @@ impl Tensor {
 
     /// `1 / (1 + exp(-x))`.
     pub fn sigmoid(&self) -> Result<Tensor> {
-        self.float_op("sigmoid", |x| x.neg()?.exp()?.add(1)?.recip())
+        self.float_op("sigmoid", |x| {
+            // Below zero it is exp(x) / (1 + exp(x)), so that nothing overflows on the way to a subnormal.
+            let is_negative = x.lt(0)?;
+            let small = is_negative.where_cond(x, x.neg()?)?.exp()?;
+            is_negative.where_cond(&small, 1)?.div(small.add(1)?)
+        })
     }
 
     /// `x * sigmoid(x)`.
@@ -50,7 +55,8 @@ impl Tensor {
     pub fn gelu_tanh(&self) -> Result<Tensor> {
         self.float_op("gelu_tanh", |x| {
             let inner = x.square()?.mul(0.044715)?.add(1)?.mul(x)?.mul(FRAC_2_SQRT_PI * FRAC_1_SQRT_2)?;
-            x.mul(0.5)?.mul(inner.tanh()?.add(1)?)
+            // (1 + tanh t) / 2 is the sigmoid of 2t, which does not cancel below zero.
+            x.div(inner.mul(-2)?.exp()?.add(1)?)
         })
     }
 
@@ -61,6 +67,10 @@ impl Tensor {
 
     /// `x * tanh(softplus(x))`, a smooth ReLU.
     pub fn mish(&self) -> Result<Tensor> {
-        self.float_op("mish", |x| x.mul(x.softplus()?.tanh()?))
+        self.float_op("mish", |x| {
+            // The tanh is m / (m + 1) with m = e + e² / 2, which takes one math function and not three.
+            let e = x.exp()?;
+            x.div(e.square()?.mul(0.5)?.add(&e)?.recip()?.add(1)?)
+        })
     }
 }

@@ -169,7 +169,15 @@ impl Tensor {
     }
 
     fn variance(&self, over: &Over, ddof: usize) -> Result<Tensor> {
-        self.sub(self.average(over)?)?.square()?.fold(Reducer::Sum, over)?.div(over.count.saturating_sub(ddof))
+        // Measured from the first element, the mean is as small as the spread, and rounds as finely.
+        let first = over
+            .axes
+            .iter()
+            .fold(self.layout.clone(), |layout, &axis| layout.slice(axis, 0, self.shape()[axis].min(1), 1));
+        // Each reduction gets a subtraction of its own to fuse, so that the differences are never stored.
+        let shifted = || self.sub(self.view(first.clone()));
+        let distances = shifted()?.sub(shifted()?.average(over)?)?;
+        distances.square()?.fold(Reducer::Sum, over)?.div(over.count.saturating_sub(ddof))
     }
 
     fn position_of(&self, extreme: Reducer, over: &Over) -> Result<Tensor> {

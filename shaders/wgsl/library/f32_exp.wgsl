@@ -170,6 +170,8 @@ fn f32_erf(x: f32) -> f32 {
     // erf(t) / t - 1 up to 0.875, and log2(1 - erf(t)) / t from there on.
     let near = 0.128379159 + z * (-0.376125572 + z * (0.112825242 + z * (-0.0267939549 + z * (0.00503587219 + z * -0.000622242282))));
     let far = -1.62811378 + t * (-0.917108629 + t * (-0.15191145 + t * (0.033055309 + t * (-0.00464807208 + t * 0.000309898044))));
-    let value = select(1.0 - exp2(t * far), t + t * near, t < 0.875);
+    // For a tiny t the second term alone might be subnormal, and flush.
+    let series = select(t + t * near, t * 1.128379167, magnitude(x) < TINY);
+    let value = select(1.0 - exp2(t * far), series, t < 0.875);
     return f32_select(is_nan(x), x, with_sign(pin(value), sign_bit(x)));
 }
