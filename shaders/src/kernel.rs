@@ -84,6 +84,8 @@ pub struct Kernel {
     pub teams: Vec<Team>,
     /// The least size that a subgroup may have; 1 not to use subgroups.
     pub subgroup: u32,
+    /// Whether float64 may be added and multiplied in the adapter's own `f64`. The results are the same.
+    pub hardware_f64: bool,
 }
 
 impl Kernel {
@@ -131,6 +133,6 @@ impl Kernel {
 
         let template =
             preprocess::expand(&[self.template.source(), include_str!("../wgsl/entry.wgsl")].join("\n"), &constants);
-        link::link(&template, &text)
+        link::link(&template, &text, self.hardware_f64)
     }
 }

@@ -19,6 +19,7 @@ static SOURCE: LazyLock<String> = LazyLock::new(|| {
 });
 
 static LIBRARY: LazyLock<Vec<Item<'static>>> = LazyLock::new(|| items(&SOURCE));
+static HARDWARE_F64: LazyLock<Vec<Item<'static>>> = LazyLock::new(|| items(library!("f64_hardware")));
 
 /// A file that is written once for several types, with `ty` for the word `generic` wherever that
 /// stands alone or as a prefix.
@@ -39,11 +40,13 @@ struct Item<'a> {
     text: &'a str,
 }
 
-pub(crate) fn link(template: &str, generated: &str) -> String {
+pub(crate) fn link(template: &str, generated: &str, hardware_f64: bool) -> String {
     // A template opens with its description and its `enable` directives.
     let (opening, template) = template.split_once("\n\n").unwrap_or(("", template));
     let own: Vec<Item<'_>> = items(template).into_iter().chain(items(generated)).collect();
-    let all: Vec<&Item<'_>> = own.iter().chain(LIBRARY.iter()).collect();
+    let replacements = if hardware_f64 { HARDWARE_F64.as_slice() } else { &[] };
+    let all: Vec<&Item<'_>> = own.iter().chain(LIBRARY.iter()).chain(replacements).collect();
+    // Of two declarations with one name, the later stays.
     let mut unused = BTreeMap::new();
     unused.extend(all.iter().enumerate().map(|(index, item)| (item.name, index)));
 
@@ -56,6 +59,9 @@ pub(crate) fn link(template: &str, generated: &str) -> String {
     used.sort_unstable();
 
     let mut text = format!("{opening}\n");
+    if used.last().is_some_and(|&index| index >= all.len() - replacements.len()) {
+        text += "enable wgpu_f64;\n";
+    }
     let mut after_block = true;
     for item in used.into_iter().map(|index| all[index].text) {
         let is_block = item.trim_end().contains('\n');

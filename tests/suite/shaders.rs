@@ -1,8 +1,9 @@
 //! Validates shaders with naga, and translates them for each native backend.
 
 use naga::{
+    Module,
     back::{hlsl, msl, spv},
-    valid::{Capabilities, ValidationFlags, Validator},
+    valid::{Capabilities, ModuleInfo, ValidationFlags, Validator},
 };
 use wefter_shaders::{Constant, Kernel, Template};
 
@@ -32,14 +33,21 @@ fn for_units(shader: &Kernel, side: u32, vector_cells: bool) -> Kernel {
     shader
 }
 
-fn translate(shader: &Kernel) -> Result<(), Box<dyn std::error::Error>> {
+fn parse(shader: &Kernel) -> Result<(Module, ModuleInfo), String> {
     let source = shader.wgsl();
     let module = naga::front::wgsl::parse_str(&source).map_err(|error| error.emit_to_string(&source))?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(&module)
         .map_err(|error| error.emit_to_string(&source))?;
+    Ok((module, info))
+}
 
+fn translate(shader: &Kernel) -> Result<(), Box<dyn std::error::Error>> {
+    let (module, info) = parse(shader)?;
     spv::write_vec(&module, &info, &spv::Options { lang_version: (1, 6), ..Default::default() }, None)?;
+
+    // Only Vulkan has float64.
+    let (module, info) = parse(&Kernel { hardware_f64: false, ..shader.clone() })?;
     // Metal has only the small matrices, and DX12 has none.
     if !shader.constants.contains(&("LARGE_UNITS", Constant::Flag(true))) {
         let options = msl::Options { lang_version: (3, 0), ..Default::default() };

@@ -15,7 +15,7 @@ pub enum Tier {
     Core,
     /// Adds subgroups and the adapter's own limits.
     Extended,
-    /// Adds matrix units.
+    /// Adds matrix units, and float64 in hardware.
     Native,
 }
 
@@ -72,6 +72,8 @@ pub struct AdapterInfo {
     pub subgroup_size: Option<u32>,
     /// The side of the matrix units' tile, if they are used.
     pub matrix_unit_size: Option<u32>,
+    /// Whether float64 is added and multiplied in hardware, and not in integers.
+    pub hardware_f64: bool,
 }
 
 impl fmt::Display for AdapterInfo {
@@ -92,6 +94,7 @@ pub(super) struct Capabilities {
     pub matrix_unit_size: Option<u32>,
     /// Whether matrix units can load from an array of vectors.
     pub vector_cells: bool,
+    pub hardware_f64: bool,
 }
 
 impl From<&AdapterInfo> for Capabilities {
@@ -104,6 +107,7 @@ impl From<&AdapterInfo> for Capabilities {
             subgroup: info.subgroup_size.unwrap_or(1),
             matrix_unit_size: info.matrix_unit_size,
             vector_cells: info.backend == "vulkan",
+            hardware_f64: info.hardware_f64,
         }
     }
 }
@@ -184,6 +188,9 @@ fn describe(adapter: &wgpu::Adapter, cap: Tier) -> (AdapterInfo, Features, Limit
         (None, Some(_)) => (Tier::Extended, Features::SUBGROUP, subgroup_size),
         (None, None) => (if limits == core { Tier::Core } else { Tier::Extended }, Features::empty(), None),
     };
+    let for_f64 = Features::SHADER_F64 | Features::SHADER_INT64;
+    let hardware_f64 = cap == Tier::Native && offered.contains(for_f64);
+    let (tier, features) = if hardware_f64 { (Tier::Native, features | for_f64) } else { (tier, features) };
     let description = AdapterInfo {
         name: info.name,
         backend: info.backend.to_str(),
@@ -195,6 +202,7 @@ fn describe(adapter: &wgpu::Adapter, cap: Tier) -> (AdapterInfo, Features, Limit
         max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
         subgroup_size,
         matrix_unit_size,
+        hardware_f64,
     };
     (description, features, limits)
 }

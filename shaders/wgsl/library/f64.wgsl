@@ -41,9 +41,19 @@ fn f64_select(condition: bool, a: vec2u, b: vec2u) -> vec2u {
     return select(b, a, condition);
 }
 
-fn f64_add(a: vec2u, b: vec2u) -> vec2u {
+fn f64_add_in_integers(a: vec2u, b: vec2u) -> vec2u {
     let invalid = f64_unordered(a, b) | (!f64_is_finite(a) & all(a == f64_neg(b)));
     return f64_result(real_add(f64_to_real(a), f64_to_real(b)), invalid);
+}
+
+fn f64_mul_in_integers(a: vec2u, b: vec2u) -> vec2u {
+    let indefinite = (f64_is_zero(a) | f64_is_zero(b)) & !(f64_is_finite(a) & f64_is_finite(b));
+    return f64_result(real_mul(f64_to_real(a), f64_to_real(b)), f64_unordered(a, b) | indefinite);
+}
+
+// f64_hardware.wgsl has another form of this and of f64_mul.
+fn f64_add(a: vec2u, b: vec2u) -> vec2u {
+    return f64_add_in_integers(a, b);
 }
 
 fn f64_sub(a: vec2u, b: vec2u) -> vec2u {
@@ -51,8 +61,7 @@ fn f64_sub(a: vec2u, b: vec2u) -> vec2u {
 }
 
 fn f64_mul(a: vec2u, b: vec2u) -> vec2u {
-    let indefinite = (f64_is_zero(a) | f64_is_zero(b)) & !(f64_is_finite(a) & f64_is_finite(b));
-    return f64_result(real_mul(f64_to_real(a), f64_to_real(b)), f64_unordered(a, b) | indefinite);
+    return f64_mul_in_integers(a, b);
 }
 
 fn f64_div(a: vec2u, b: vec2u) -> vec2u {

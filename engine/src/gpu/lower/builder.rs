@@ -77,6 +77,7 @@ impl<'a> Builder<'a> {
             functions: Vec::new(),
             teams: Vec::new(),
             subgroup: 1,
+            hardware_f64: context.capabilities.hardware_f64,
         };
         Self {
             context,

@@ -23,6 +23,7 @@ pub fn run() -> Outcome {
             ("workgroup memory", HumanBytes(adapter.max_workgroup_bytes.into()).to_string()),
             ("subgroups", or_none(adapter.subgroup_size.map(|size| format!("at least {size} threads")))),
             ("matrix units", or_none(adapter.matrix_unit_size.map(|side| format!("{side}x{side} float16")))),
+            ("float64", if adapter.hardware_f64 { "in hardware" } else { "in integers" }.to_owned()),
         ] {
             writeln!(out, "  {label:<20}{value}")?;
         }
