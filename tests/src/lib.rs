@@ -1,6 +1,8 @@
 //! What the test suite shares with the oracle's generator. The documents are here so that their
 //! examples run as tests.
 
+pub mod samples;
+
 use wefter::{
     DType::{self, Bool, Complex64, F16, F32, F64, Float8E4M3Fn, I8, I32, U4, U64},
     Device, Tensor,

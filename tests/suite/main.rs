@@ -10,6 +10,7 @@ mod dtypes;
 mod errors;
 mod files;
 mod memory;
+mod numerics;
 mod oracle;
 mod printing;
 mod shaders;
