@@ -108,8 +108,9 @@ impl Recording {
         let (capture, plan) = plan_variable_part(device, &results)?;
 
         let vertices: Vec<_> = arguments.iter().map(|argument| capture.index_of(&argument.node)).collect();
-        let is_foreign =
-            |(vertex, node): (usize, &Arc<Node>)| node.traced && node.depth() == 0 && !vertices.contains(&Some(vertex));
+        let is_foreign = |(vertex, node): (usize, &Arc<Node>)| {
+            node.traced && !node.is_pending() && !vertices.contains(&Some(vertex))
+        };
         ensure!(
             !capture.nodes.iter().enumerate().any(is_foreign),
             Argument,

@@ -10,6 +10,8 @@ use crate::{DType, Result, Scalar, Tensor};
 const SHOWN_IN_FULL: usize = 1000;
 /// How many positions of each end are shown.
 const EDGE: usize = 3;
+/// No float has more decimals than this.
+const MAX_DECIMALS: usize = 1074;
 
 impl Tensor {
     /// The text that `Display` prints, with `precision` decimals if given. Only the elements that
@@ -17,13 +19,15 @@ impl Tensor {
     pub fn render(&self, precision: Option<usize>) -> impl Future<Output = Result<String>> + Send + use<> {
         let is_cut: Vec<bool> =
             self.shape().iter().map(|&size| self.len() > SHOWN_IN_FULL && size > 2 * EDGE).collect();
-        let started = self.ends(&is_cut).map(|shown| (texts(&shown, precision), shown));
+        let started = self
+            .ends(&is_cut)
+            .map(|shown| (texts(&shown, precision.map(|decimals| decimals.min(MAX_DECIMALS))), shown));
         let summary = format!("{} {:?}", self.dtype(), self.shape());
         async move {
             let (values, shown) = started?;
             let texts = values.await?;
             let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-            let cells: Vec<String> = texts.iter().map(|text| format!("{text:>width$}")).collect();
+            let cells: Vec<String> = texts.iter().map(|text| " ".repeat(width - text.chars().count()) + text).collect();
             let mut text = String::new();
             nest(&mut text, &cells, shown.shape(), &is_cut, 0);
             Ok(format!("{text}\n{summary}"))

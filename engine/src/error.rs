@@ -102,5 +102,13 @@ pub(crate) use {ensure, error};
 
 /// The error for an index that was found out of range while computing.
 pub(crate) fn index_error(index: i64, first: i64, last: i64) -> Error {
-    error!(Index, "index", "{index} is out of range: this index must lie between {first} and {last}")
+    // A 64-bit index saturates on its way to the check.
+    let beyond = if index == i64::from(i32::MAX) {
+        " or more"
+    } else if index == i64::from(i32::MIN) {
+        " or less"
+    } else {
+        ""
+    };
+    error!(Index, "index", "{index}{beyond} is out of range: this index must lie between {first} and {last}")
 }

@@ -52,7 +52,9 @@ impl Tensor {
             return Ok(Box::pin(async { Ok(()) }));
         }
         let starts_on_word = (self.layout.offset as u64 * self.dtype.bits() as u64).is_multiple_of(32);
-        let cells = if self.layout.is_dense() && starts_on_word { self.cells() } else { self.contiguous()?.cells() };
+        // Of a tensor that is still to be computed, only the part that is read has to be.
+        let is_there = self.is_whole() || self.layout.is_dense() && starts_on_word && !self.node.is_pending();
+        let cells = if is_there { self.cells() } else { self.contiguous()?.cells() };
         graph::evaluate("read", self.device(), &[&cells.node])?;
         let value = cells.node.value().expect("an evaluated node that is held has a value");
         self.device().counters().readbacks.add(1);

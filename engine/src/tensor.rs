@@ -16,9 +16,6 @@ pub const MAX_RANK: usize = 8;
 /// The most elements that a tensor can have: kernels index with 32 bits.
 pub const MAX_LEN: usize = i32::MAX as usize;
 
-/// A chain of pending ops this long is evaluated, which bounds the memory of the graph.
-const MAX_PENDING_DEPTH: usize = 4096;
-
 /// An immutable n-dimensional array on a [`Device`]. Cloning copies no data.
 ///
 /// An op checks its operands at once and computes nothing. The work is fused and run when a result
@@ -88,7 +85,7 @@ impl Tensor {
         }
         let layout = Layout::dense(shape);
         let tensor = Tensor::new(Node::pending(device, dtype, layout.len(), op, inputs), layout);
-        if !tensor.node.traced && tensor.node.depth() >= MAX_PENDING_DEPTH {
+        if tensor.node.is_overdue() {
             tensor.eval()?;
         }
         Ok(tensor)

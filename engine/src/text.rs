@@ -132,5 +132,10 @@ pub(crate) fn share_dictionary(tensors: &mut [Tensor]) -> Result<Option<Dictiona
             *tensor = Tensor { dtype: tensor.dtype, ..table.index_select(0, &numbers)? };
         }
     }
-    Ok(Some(Arc::new(numbering.entries)))
+    let shared = Some(Arc::new(numbering.entries));
+    tensors
+        .iter_mut()
+        .filter(|tensor| tensor.dtype.kind() == Kind::Text)
+        .for_each(|tensor| tensor.dictionary.clone_from(&shared));
+    Ok(shared)
 }

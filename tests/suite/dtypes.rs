@@ -49,6 +49,7 @@ fn a_scalar_is_exact_or_refused() {
             device.arange(i64::MAX - 2, i64::MAX, 1, DType::I64)?.to_vec::<i64>()?,
             [i64::MAX - 2, i64::MAX - 1]
         );
+        assert_eq!(device.arange(0, (1i64 << 60) + 1, 1i64 << 60, DType::I64)?.to_vec::<i64>()?, [0, 1 << 60]);
         assert_eq!(device.tensor([0.5f64])?.add(0.1)?.to_vec::<f64>()?, [0.6]);
         let refused = [
             (8.0, DType::I4),

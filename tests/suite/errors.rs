@@ -73,6 +73,12 @@ fn ops_refuse_bad_arguments_at_once() {
                 Argument,
                 "the stride [0] must lie between 1",
             ),
+            (
+                x.reduce_window_sum(&[1 << 16; 2], Window { padding: vec![1 << 15], ..Window::default() }),
+                Limit,
+                "too large",
+            ),
+            (floats(&[1 << 30])?.unbind(0).map(|mut parts| parts.remove(0)), Limit, "parts are too many"),
             (x.pad(&[[-2, -2]], 0), Shape, "cuts more than there is"),
             (x.clone().scatter_add(1, &ints, 1), Shape, "scatter_add: an index of [3] does not fit"),
             (x.tile(&[usize::MAX]), Limit, "too large"),

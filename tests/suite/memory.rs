@@ -146,3 +146,39 @@ fn a_tensor_moves_between_devices() -> Result<()> {
     assert_eq!(moved.logical_not()?.to_device(&cpu)?.to_vec::<bool>()?, [false, true, false]);
     Ok(())
 }
+
+#[test]
+fn the_cpu_device_can_be_used_from_rayon() {
+    use rayon::prelude::*;
+    let x = Device::cpu().iota(1 << 18).unwrap().eval().unwrap();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    let least = |round: i32| x.add(round).and_then(|y| y.min(0)?.item::<i32>()) == Ok(round);
+    assert!(pool.install(|| (0..1500).into_par_iter().all(least)));
+}
+
+#[test]
+fn a_loop_that_reads_nothing_lets_go_of_its_inputs() -> Result<()> {
+    let (device, ones) = (Device::cpu(), vec![1u8; 4 << 20]);
+    let mut total = device.zeros(&[ones.len()], DType::U8)?;
+    for _ in 0..100 {
+        total = total.add(device.from_slice(&ones, &[ones.len()])?)?;
+        assert!(device.stats().bytes_live < 300 << 20);
+    }
+    assert_eq!(total.select(0, -1)?.item::<u8>()?, 100);
+    Ok(())
+}
+
+/// Each of these would be more than the core tier can bind, if all of it were stored.
+#[test]
+fn what_need_not_be_stored_is_not() -> Result<()> {
+    let device = open_gpu(Tier::Core, false);
+    assert_eq!(device.iota(1 << 26)?.slice(0, 4..6)?.to_vec::<i32>()?, [4, 5]);
+
+    let long = (0..4093).try_fold(device.from_slice(&[1; 6000], &[6000])?, |x, _| x.add(0))?;
+    let outer = long.unsqueeze(1)?.mul(&long)?.add(0)?.add(0)?;
+    assert_eq!(outer.slice(0, ..2)?.sum(..)?.item::<i32>()?, 12_000);
+
+    let bytes = device.from_slice(&vec![1u8; 40 << 20], &[40 << 20])?;
+    assert_eq!(bytes.index_add(0, &device.tensor([3, 3])?, 2)?.eval()?.slice(0, ..4)?.to_vec::<u8>()?, [1, 1, 1, 5]);
+    Ok(())
+}

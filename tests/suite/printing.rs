@@ -15,6 +15,7 @@ fn tensors_print_as_nested_rows() {
         let long =
             "[[   0,    1,    2, ...,  997,  998,  999],\n [1000, 1001, 1002, ..., 1997, 1998, 1999]]\nint32 [2, 1000]";
         prints(device.iota(2000)?.reshape(&[2, -1]), long);
+        assert_eq!(device.from_strings(&["a".repeat(70_000)], &[])?.to_string().len(), 70_012);
         assert_eq!(format!("{:.2}", device.tensor([0.125f32])?.add(1)?), "[1.12]\nfloat32 [1]");
         Ok(())
     });

@@ -69,7 +69,7 @@ pub fn compare_values(
                 Tolerance::Absolute => 8.0 * size(expected).max(1.0),
                 Tolerance::Summed => 32.0 * largest,
             };
-            let rounding = if stored == computed { 0.0 } else { stored.spacing(b) };
+            let rounding = if stored == computed { 0.0 } else { stored.spacing(a.abs().min(b.abs())) };
             // Subnormals may be flushed.
             a == b || b.is_finite() && (a - b).abs() <= units * computed.epsilon + rounding + computed.min_normal
         })

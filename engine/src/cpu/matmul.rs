@@ -33,12 +33,12 @@ fn typed<T: Number>(
     let (mut height, mut width) = (m.min(TILE), n.min(TILE));
     while batch * m.div_ceil(height) * n.div_ceil(width) < TASKS
         && height.max(width) > 64
-        && height * width * k > TASK_WORK
+        && k.saturating_mul(height * width) > TASK_WORK
     {
         if height > width { height = height.div_ceil(2) } else { width = width.div_ceil(2) }
     }
     let (down, across) = (m.div_ceil(height), n.div_ceil(width));
-    let (tiles, tiles_per_task) = (batch * down * across, TASK_WORK.div_ceil(height * width * k));
+    let (tiles, tiles_per_task) = (batch * down * across, TASK_WORK.div_ceil(k.saturating_mul(height * width)));
     let out = Mutex::new(cast_slice_mut::<_, T>(out));
     parallel::each(tiles.div_ceil(tiles_per_task), |task| {
         let (mut panels, mut sums) = (Default::default(), Vec::new());

@@ -89,7 +89,7 @@ impl Backend for Cpu {
     }
 
     fn bytes(&self, dtype: DType, len: usize) -> u64 {
-        len as u64 * codec::width(dtype) as u64
+        (len as u64).saturating_mul(codec::width(dtype) as u64)
     }
 
     fn allocate(&self, bytes: u64) -> Result<Memory> {

@@ -59,7 +59,9 @@ pub(crate) struct Capture {
     pub scalars: Vec<Bits>,
     /// The vertex of each root.
     pub roots: Vec<usize>,
+    /// By vertex: whether an earlier evaluation fused it away, and whether it is small enough to store.
     fused_before: Vec<bool>,
+    is_compact: Vec<bool>,
     indices: FxHashMap<*const Node, usize>,
 }
 
@@ -91,7 +93,7 @@ impl Capture {
     fn visit(&mut self, node: Arc<Node>, stack: &mut Vec<Arc<Node>>) {
         let mut vertex =
             Vertex { op: Op::Input, dtype: node.dtype, len: node.len, inputs: SmallVec::new(), wanted: false };
-        let (mut scalar, mut fused_before) = (0, false);
+        let (mut scalar, mut fused_before, mut is_compact) = (0, false, true);
         if let State::Pending(recipe) = &*node.state() {
             let known: SmallVec<[_; 4]> = recipe.inputs.iter().map(|input| self.index_of(&input.node)).collect();
             if known.contains(&None) {
@@ -102,12 +104,14 @@ impl Capture {
             let edges = known.into_iter().flatten().zip(&recipe.inputs);
             vertex.inputs.extend(edges.map(|(from, input)| Edge { from, layout: input.layout.coalesce() }));
             (vertex.op, scalar, fused_before) = (recipe.op.clone(), recipe.scalar, recipe.fused_away);
+            is_compact = node.len <= recipe.backlog.footprint;
         }
         self.indices.insert(Arc::as_ptr(&node), self.nodes.len());
         self.graph.vertices.push(vertex);
         self.nodes.push(node);
         self.scalars.push(scalar);
         self.fused_before.push(fused_before);
+        self.is_compact.push(is_compact);
     }
 
     /// Stores a value that was fused away once and now has new work built on it. Otherwise a loop
@@ -118,15 +122,13 @@ impl Capture {
         if !self.fused_before.contains(&true) {
             return;
         }
-        let mut footprints = Vec::with_capacity(self.nodes.len());
         for index in 0..self.nodes.len() {
             let vertex = &self.graph[index];
             let inputs: SmallVec<[usize; 4]> = vertex.inputs.iter().map(|edge| edge.from).collect();
-            footprints.push(inputs.iter().map(|&from| footprints[from]).max().unwrap_or(vertex.len));
             for from in inputs {
                 let recurs = self.fused_before[from] && !self.fused_before[index];
                 let is_work = !self.graph[from].inputs.is_empty() && !self.graph.is_lossless_cast(from);
-                if recurs && is_work && self.graph[from].len <= footprints[from] {
+                if recurs && is_work && self.is_compact[from] {
                     self.graph.vertices[from].wanted = true;
                 }
             }

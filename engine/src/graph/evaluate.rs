@@ -37,7 +37,7 @@ pub(crate) fn evaluate(op: &'static str, device: &Device, roots: &[&Arc<Node>]) 
         op,
         "this tensor depends on an argument that compile is recording, so it has no value; return it from the function instead"
     );
-    if roots.iter().all(|root| root.depth() == 0) {
+    if !roots.iter().any(|root| root.is_pending()) {
         return Ok(());
     }
     let mut plans = device.plans();

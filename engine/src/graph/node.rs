@@ -37,10 +37,43 @@ pub(super) struct Recipe {
     pub inputs: Inputs,
     /// The value of an [`Op::Scalar`].
     pub scalar: Bits,
-    /// The longest chain of pending nodes that ends here.
-    depth: usize,
+    pub backlog: Backlog,
     /// Whether an evaluation has computed this node on its way without storing it.
     pub fused_away: bool,
+}
+
+/// The pending work behind a node.
+#[derive(Clone, Copy)]
+pub(super) struct Backlog {
+    /// The longest chain of pending nodes that ends here, and the most stored bytes that one holds on to.
+    depth: usize,
+    bytes: u64,
+    /// The length of the largest array that it is computed from. A node that is longer than this,
+    /// such as an outer product, is best never stored.
+    pub footprint: usize,
+}
+
+impl Backlog {
+    /// A chain is cut at this depth; or at a shallow one, if it holds on to this many bytes.
+    const DEEP: usize = 4096;
+    const SHALLOW: usize = 64;
+    const HEAVY: u64 = 256 << 20;
+
+    fn of(inputs: &[Tensor], len: usize) -> Self {
+        let (mut backlog, mut stored) =
+            (Self { depth: 1, bytes: 0, footprint: if inputs.is_empty() { len } else { 0 } }, 0);
+        for node in inputs.iter().map(|input| &input.node) {
+            if let State::Pending(Recipe { backlog: behind, .. }) = &*node.state() {
+                backlog.depth = backlog.depth.max(behind.depth + 1);
+                backlog.bytes = backlog.bytes.max(behind.bytes);
+                backlog.footprint = backlog.footprint.max(behind.footprint);
+            } else {
+                backlog.footprint = backlog.footprint.max(node.len);
+                stored += node.dtype.bytes(node.len);
+            }
+        }
+        Self { bytes: backlog.bytes + stored, ..backlog }
+    }
 }
 
 impl Node {
@@ -50,18 +83,13 @@ impl Node {
 
     pub fn pending(device: &Device, dtype: DType, len: usize, op: Op, inputs: Inputs) -> Arc<Self> {
         let traced = inputs.iter().any(|input| input.node.traced);
-        let depth = 1 + inputs.iter().map(|input| input.node.depth()).max().unwrap_or(0);
-        Self::new(
-            device,
-            dtype,
-            len,
-            traced,
-            State::Pending(Recipe { op, inputs, scalar: 0, depth, fused_away: false }),
-        )
+        let recipe = Recipe { backlog: Backlog::of(&inputs, len), op, inputs, scalar: 0, fused_away: false };
+        Self::new(device, dtype, len, traced, State::Pending(recipe))
     }
 
     pub fn scalar(device: &Device, dtype: DType, scalar: Bits) -> Arc<Self> {
-        let recipe = Recipe { op: Op::Scalar, inputs: Inputs::new(), scalar, depth: 1, fused_away: false };
+        let recipe =
+            Recipe { op: Op::Scalar, inputs: Inputs::new(), scalar, backlog: Backlog::of(&[], 1), fused_away: false };
         Self::new(device, dtype, 1, false, State::Pending(recipe))
     }
 
@@ -77,12 +105,19 @@ impl Node {
         lock(&self.state)
     }
 
-    /// The longest chain of pending nodes that ends here; 0 once there is a value.
-    pub fn depth(&self) -> usize {
-        match &*self.state() {
-            State::Pending(recipe) => recipe.depth,
-            State::Ready(_) | State::Absent => 0,
-        }
+    pub fn is_pending(&self) -> bool {
+        matches!(*self.state(), State::Pending(_))
+    }
+
+    /// Whether it is time to evaluate this node, so that a loop which reads nothing takes bounded memory.
+    pub fn is_overdue(&self) -> bool {
+        let State::Pending(Recipe { op, backlog: Backlog { depth, bytes, footprint }, .. }) = &*self.state() else {
+            return false;
+        };
+        // The op that makes an update still holds its target, which would have to be copied.
+        let is_good_place = self.len <= *footprint && !matches!(op, Op::Update { .. } | Op::Scatter { .. });
+        let is_due = *depth >= Backlog::DEEP || *depth >= Backlog::SHALLOW && *bytes >= Backlog::HEAVY;
+        !self.traced && (is_due && is_good_place || *depth >= 2 * Backlog::DEEP)
     }
 
     pub fn value(&self) -> Option<Value> {

@@ -59,8 +59,8 @@ impl<T> Pool<T> {
         create: impl FnOnce(u64) -> Result<T>,
     ) -> Result<Lease<T>> {
         // Eight classes to a power of two waste at most an eighth.
-        let granule = (bytes.next_power_of_two() / 16).max(256);
-        let bytes = bytes.max(1).next_multiple_of(granule).min(self.largest);
+        let granule = bytes.div_ceil(16).next_power_of_two().max(256);
+        let bytes = bytes.max(1).div_ceil(granule).saturating_mul(granule).min(self.largest);
         let (id, item) = match self.take_idle(bytes, usable) {
             Some(found) => found,
             None => {

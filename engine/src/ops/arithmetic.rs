@@ -49,7 +49,9 @@ impl Tensor {
     pub fn remainder(&self, rhs: impl Into<Operand>) -> Result<Tensor> {
         self.compound_with("remainder", NUMBER, rhs.into(), |a, b| {
             let (rest, overshoots) = a.truncated_rest(b)?;
-            overshoots.where_cond(rest.add(b)?, &rest)
+            let rest = overshoots.where_cond(rest.add(b)?, &rest)?;
+            // A zero takes the sign too.
+            if a.dtype().is_float() { rest.copysign(b) } else { Ok(rest) }
         })
     }
 

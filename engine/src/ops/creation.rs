@@ -118,14 +118,19 @@ impl Device {
     ) -> Result<Tensor> {
         const OP: &str = "arange";
         let (start, end, step) = (start.into(), end.into(), step.into());
-        // Large integers that are close together would be equal as floats.
-        let exact = end.to_integer().zip(start.to_integer()).and_then(|(end, start)| end.checked_sub(start));
-        let steps = (exact.map_or(end.to_f64() - start.to_f64(), |distance| distance as f64) / step.to_f64()).ceil();
-        ensure!(steps.is_finite(), Argument, OP, "cannot count from {start} to {end} in steps of {step}");
+        let rounded = ((end.to_f64() - start.to_f64()) / step.to_f64()).ceil();
+        ensure!(rounded.is_finite(), Argument, OP, "cannot count from {start} to {end} in steps of {step}");
         // An unsigned dtype cannot hold a negative step, so a falling range subtracts.
         let falling = step.to_f64() < 0.0;
         let size =
             if let Scalar::Int(step) = step { Scalar::Int(step.saturating_abs()) } else { step.to_f64().abs().into() };
+        // Large integers that are close together would be equal as floats.
+        let exact = || {
+            let ([start, end], size) =
+                (if falling { [end, start] } else { [start, end] }.map(Scalar::to_integer), size.to_integer()?);
+            Some(end?.checked_sub(start?)?.max(0).unsigned_abs().div_ceil(size.unsigned_abs()) as f64)
+        };
+        let steps = exact().unwrap_or(rounded);
         ensure!(NUMBER(dtype), DType, OP, "{dtype} is not supported; choose one of {}", names(NUMBER));
         let values = || {
             let distance = self.iota(steps as usize)?.to_dtype(dtype.compute())?.mul(size)?;

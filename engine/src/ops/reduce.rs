@@ -19,7 +19,7 @@ struct Over {
 }
 
 impl Tensor {
-    /// The sum. Bools are counted, as int32.
+    /// The sum. Integers keep their dtype and wrap, so convert narrow ones first. Bools are counted, as int32.
     pub fn sum(&self, axes: impl Into<Axes>) -> Result<Tensor> {
         let x = if self.dtype() == DType::Bool { &self.to_dtype(DType::I32)? } else { self };
         x.reduction("sum", ARITHMETIC, axes.into(), x.dtype(), |x, over| x.fold(Reducer::Sum, over))
@@ -41,7 +41,7 @@ impl Tensor {
         self.sum(keep(&axes[..])).map_err(|error| error.within(OP))?.reshaped(shape)
     }
 
-    /// The product.
+    /// The product. Integers keep their dtype, and wrap.
     pub fn prod(&self, axes: impl Into<Axes>) -> Result<Tensor> {
         self.reduction("prod", NUMBER, axes.into(), self.dtype(), |x, over| x.fold(Reducer::Prod, over))
     }

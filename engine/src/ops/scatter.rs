@@ -111,26 +111,24 @@ impl Tensor {
         let [outer, size, inner] =
             [0..axes.start, axes.clone(), axes.end..self.rank()].map(|part| self.shape()[part].iter().product());
         let count = positions.len();
+        let (stride, shape) = (inner as isize, [outer, count, inner]);
+        let region = Box::new(Layout::from_axes(shape.into_iter().zip([size as isize * stride, 0, 1]), 0).coalesce());
         let working = if combine.is_some() { self.dtype().compute() } else { self.dtype() };
-        let target = self.to_dtype(working)?.contiguous()?.reshaped(&[outer, size, inner])?;
-        let (mut positions, mut value) =
-            (positions.flatten()?, value.to_dtype(working)?.reshaped(&[outer, count, inner])?);
+        let (mut positions, mut value) = (positions.flatten()?, value.to_dtype(working)?.reshaped(&shape)?);
 
-        let region = Box::new(
-            Layout {
-                shape: value.layout.shape.clone(),
-                strides: [(size * inner) as isize, 0, 1][..].into(),
-                offset: 0,
-            }
-            .coalesce(),
-        );
-        let mut primitive = Op::Scatter { region: region.clone(), stride: inner as isize, combine };
-        if !self.device().backend().implements(&primitive, working) {
+        let mut primitive = Op::Scatter { region: region.clone(), stride, combine };
+        let is_direct = self.device().backend().implements(&primitive, working);
+        let target = self
+            .to_dtype(if is_direct { working } else { self.dtype() })?
+            .contiguous()?
+            .reshaped(&[outer, size, inner])?;
+        if !is_direct {
             (positions, value) = without_repeats(&target, &positions, &value, combine)?;
-            primitive = Op::Update { region, stride: inner as isize };
+            primitive = Op::Update { region, stride };
         }
-        let positions = positions.reshaped(&[count, 1])?.expand(op, "the index", value.shape())?;
-        target.updated(primitive, value, Some(positions))?.reshaped(self.shape())?.to_dtype(self.dtype())
+        let positions = positions.reshaped(&[count, 1])?.expand(op, "the index", &shape)?;
+        let updated = target.updated(primitive, value.to_dtype(target.dtype())?, Some(positions))?;
+        updated.reshaped(self.shape())?.to_dtype(self.dtype())
     }
 }
 
@@ -176,7 +174,7 @@ fn without_repeats(
                     .where_cond(merge(&before.take(&[(1, earlier)])?, &value)?, &value)?;
             }
         }
-        value = merge(&target.take(&[(1, sorted()?)])?, &value)?;
+        value = merge(&target.take(&[(1, sorted()?)])?.widen()?, &value)?;
     }
     let is_last = turn.eq(count - 1)?.logical_or(position_at(turn.add(1)?.minimum(count - 1)?)?.ne(sorted()?)?)?;
     Ok((is_last.where_cond(sorted()?, -1)?, value))

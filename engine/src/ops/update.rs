@@ -15,6 +15,7 @@ use crate::{
     graph::{Inputs, Op},
     layout::Layout,
     tensor::check_shape,
+    text,
 };
 
 impl Tensor {
@@ -65,7 +66,9 @@ impl Tensor {
         check_shape(OP, &shape)?;
         let mut joined = Tensor::primitive(first.device(), Op::Uninit, Inputs::new(), &shape, first.dtype())?;
         let mut start = 0;
-        for tensor in tensors {
+        let mut parts: Vec<Tensor> = tensors.iter().copied().cloned().collect();
+        text::share_dictionary(&mut parts)?;
+        for tensor in &parts {
             let len = tensor.shape()[along];
             joined = joined.write(OP, Layout::dense(&shape).slice(along, start, len, 1), tensor, None)?;
             start += len;

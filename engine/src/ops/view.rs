@@ -150,12 +150,15 @@ impl Tensor {
         ensure!(count > 0, Argument, OP, "cannot cut into 0 parts");
         let size = self.shape()[self.axis(OP, axis)?];
         let part = size.div_ceil(count).max(1);
+        check_parts(OP, size.div_ceil(part))?;
         (0..size.max(1)).step_by(part).map(|start| self.slice(axis, start..start + part)).collect()
     }
 
     /// Every position of `axis`, each without that axis.
     pub fn unbind(&self, axis: isize) -> Result<Vec<Tensor>> {
-        (0..self.shape()[self.axis("unbind", axis)?]).map(|index| self.select(axis, index as isize)).collect()
+        let size = self.shape()[self.axis("unbind", axis)?];
+        check_parts("unbind", size)?;
+        (0..size).map(|index| self.select(axis, index as isize)).collect()
     }
 
     /// Cuts `axis` into consecutive parts of the given sizes.
@@ -177,4 +180,11 @@ impl Tensor {
         };
         Ok(sizes.iter().map(part).collect())
     }
+}
+
+/// Each part takes a handle on the host, however small it is.
+fn check_parts(op: &'static str, count: usize) -> Result<()> {
+    const MAX_PARTS: usize = 1 << 22;
+    ensure!(count <= MAX_PARTS, Limit, op, "{count} parts are too many; the limit is {MAX_PARTS}");
+    Ok(())
 }

@@ -6,7 +6,7 @@ use crate::{
     error::{ensure, error},
     graph::{Op, WindowAxis},
     layout::{Layout, Shape},
-    tensor::check_shape,
+    tensor::{check_len, check_shape},
 };
 
 /// How a window moves over the last axes of a tensor. In each list, one value stands for every
@@ -54,6 +54,7 @@ impl Slide {
             _ => per_axis(op, "padding", padding, count, 0)?.iter().flat_map(|&both| [both; 2]).collect(),
         };
         ensure!(!sizes.contains(&0), Shape, op, "the window {sizes:?} is empty");
+        check_len(op, sizes)?;
         let slide = |index: usize| Self {
             stride: stride[index],
             dilation: dilation[index],
