@@ -38,7 +38,7 @@ export interface Stats extends Counters {
 export interface TensorOptions {
   /** The shape, in which one size may be -1. By default the nesting of the data gives it. */
   readonly shape?: readonly number[] | undefined;
-  /** By default that of a typed array, `bool` for booleans, `int64` for bigints, and otherwise `float32`. */
+  /** By default that of a typed array, `bool` for booleans, `int64` for bigints, `string` for strings, and otherwise `float32`. */
   readonly dtype?: DType | undefined;
 }
 
@@ -97,7 +97,7 @@ export class Device {
   }
 
   /**
-   * A tensor of a number, nested arrays, a typed array or an `ImageData`. The data is copied.
+   * A tensor of a number, a string, nested arrays, a typed array or an `ImageData`. The data is copied.
    *
    * A value that an integer dtype cannot hold is an error. An image gives `[height, width, 4]`, from
    * 0 to 1 in a float dtype and from 0 to 255 in an integer one.

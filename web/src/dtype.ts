@@ -47,7 +47,8 @@ export interface ArrayClass {
 /** @internal The dtype that values of `dtype` take on their way to or from JavaScript, and its array. */
 export function carrier(call: string, dtype: string): [DType, ArrayClass] {
   const name = dtype in ARRAYS ? dtype : Object.entries(WIDENED).find(([prefix]) => dtype.startsWith(prefix))?.[1];
-  if (!name) throw new WefterError("DType", `${call}: no typed array holds ${dtype}; use bytes and fromBytes`);
+  if (!name)
+    throw new WefterError("DType", `${call}: no typed array holds ${dtype}; use array, or bytes and fromBytes`);
   return [name as DType, ARRAYS[name as Plain]];
 }
 

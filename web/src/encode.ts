@@ -9,7 +9,7 @@ import { Owner } from "./memory.js";
 import type { Tensor } from "./tensor.js";
 
 /** A number that takes the dtype of the tensor beside it. */
-export type Scalar = number | bigint | boolean;
+export type Scalar = number | bigint | boolean | { readonly re: number; readonly im: number };
 
 /** A tensor, or a number that takes the dtype of the tensor beside it. */
 export type Operand = Tensor | Scalar;
@@ -61,10 +61,15 @@ export const tensor: Encoder = (value, where, words) => {
   words.push(value instanceof Owner ? value.handle(where) : refuse(where, "a tensor", value));
 };
 
+function isComplex(value: unknown): value is { re: number; im: number } {
+  return isPlainObject(value) && typeof value.re === "number" && typeof value.im === "number";
+}
+
 /** @internal */
 export function scalar(value: unknown, where: string, words: number[], expected = "a number"): void {
   if (typeof value === "number") words.push(0, value);
   else if (typeof value === "boolean") words.push(1, Number(value));
+  else if (isComplex(value)) words.push(3, value.re, value.im);
   else if (typeof value !== "bigint") refuse(where, expected, value);
   else if (BigInt.asIntN(65, value) !== value) refuse(where, "a bigint of at most 64 bits", value);
   else words.push(2, Number(value >> 32n), Number(BigInt.asUintN(32, value)));
@@ -102,6 +107,13 @@ export function list(item: Encoder): Encoder {
     if (!Array.isArray(value)) refuse(where, "an array", value);
     words.push(value.length);
     for (let index = 0; index < value.length; index++) item(value[index], `${where}[${index}]`, words);
+  };
+}
+
+/** @internal A list among options, for which one number will do. */
+export function oneOrMore(items: Encoder): Encoder {
+  return (value, where, words) => {
+    items(typeof value === "number" ? [value] : value, where, words);
   };
 }
 

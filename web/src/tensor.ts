@@ -7,12 +7,13 @@ import type { TensorOps } from "./generated/ops.js";
 import * as wasm from "./generated/wefter_web.js";
 import { Owner, scope } from "./memory.js";
 import type { GpuBuffer } from "./platform.js";
+import { isText, splitText } from "./text.js";
 
 /** One element: a boolean for `bool`, a bigint for 64-bit integers, and otherwise a number. */
 export type Element = number | bigint | boolean;
 
-/** An element, or arrays of them nested to any depth. */
-export type Nested = Element | Nested[];
+/** An element, a string, the bytes of a byte string or raw element, or arrays of those nested to any depth. */
+export type Nested = Element | string | Uint8Array | Nested[];
 
 /** @internal The devices that have been opened, by the number that the module knows them by. */
 export const devices: Device[] = [];
@@ -52,7 +53,7 @@ export class Tensor extends Owner {
     return this.shape.reduce((product, size) => product * size, 1);
   }
 
-  /** The bytes that the elements take when they lie together. */
+  /** The bytes that the elements take when they lie together; 0 for text, whose size varies. */
   get byteLength(): number {
     return wasm.byteLength(dtypeHandle(this.dtype, "dtype"), this.size);
   }
@@ -93,10 +94,12 @@ export class Tensor extends Owner {
   /** The elements as nested arrays, or for rank 0 the one element. */
   async array(): Promise<Nested> {
     const { shape, dtype } = this.describe("array");
-    const values: ArrayLike<Element> = await this.data();
+    const { size } = this;
+    const isNumeric = !isText(dtype) && !dtype.startsWith("r");
+    const values: ArrayLike<Nested> = isNumeric ? await this.data() : splitText(await this.bytes(), dtype, size);
     const sizes = dtype.startsWith("complex") ? [...shape, 2] : shape;
     let next = 0;
-    const element = (): Element => (dtype === "bool" ? values[next++] === 1 : (values[next++] as Element));
+    const element = (): Nested => (dtype === "bool" ? values[next++] === 1 : (values[next++] as Nested));
     const nest = (axis: number): Nested =>
       axis === sizes.length ? element() : Array.from({ length: sizes[axis] as number }, () => nest(axis + 1));
     return nest(0);
@@ -125,9 +128,7 @@ export class Tensor extends Owner {
         `read: ${this.byteLength} bytes are too many for one read; read slices under 4 GiB`,
       );
     }
-    if (this.byteLength === 0 && this.size > 0) {
-      throw new WefterError("DType", `bytes: the elements of ${this.dtype} have no fixed size`);
-    }
+    if (isText(this.dtype)) return wasm.readText(handle);
     const bytes = new Uint8Array(this.byteLength);
     await wasm.read(handle, bytes);
     return bytes;

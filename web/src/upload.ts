@@ -10,6 +10,7 @@ import * as encode from "./encode.js";
 import { WefterError, classOf, refuse, within } from "./error.js";
 import * as wasm from "./generated/wefter_web.js";
 import { Tensor } from "./tensor.js";
+import { isText } from "./text.js";
 
 /** Data passes through the module's memory, which never shrinks, in pieces of this many bytes. */
 export const PIECE = 1 << 20;
@@ -38,6 +39,10 @@ export function fromBytes(
   dtype: string,
 ): Tensor {
   const bytes = bytesOf(data) ?? refuse(`${call}: bytes`, "an ArrayBuffer or a view of one", data);
+  if (isText(dtype)) {
+    sizes(shape, `${call}: shape`, []);
+    return new Tensor(within(call, () => wasm.uploadText(device.handle, bytes, shape, dtypeHandle(dtype, call))));
+  }
   const upload = begin(call, device, shape, dtype);
   if (upload.byteLength !== bytes.length) {
     refuseLength(call, upload, `${dtype} [${shape.join(", ")}]`, `the data has ${bytes.length}`);

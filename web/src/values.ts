@@ -1,13 +1,14 @@
-/** Makes a tensor of JavaScript's numbers and arrays. */
+/** Makes a tensor of JavaScript's numbers, strings and arrays. */
 
 import type { Device } from "./device.js";
 import { type DType, type TypedArray, carrier, dtypeHandle, dtypeOfArray } from "./dtype.js";
 import { WefterError, classOf, refuse, within } from "./error.js";
 import type { Element, Tensor } from "./tensor.js";
+import { type Text, isText, joinText } from "./text.js";
 import { fromBytes } from "./upload.js";
 
-/** An element, a typed array, or arrays of those nested to any depth. */
-export type Values = Element | TypedArray | readonly Values[];
+/** An element, a string, a typed array, or arrays of those nested to any depth. */
+export type Values = Element | string | TypedArray | readonly Values[];
 
 const CALL = "tensor";
 
@@ -17,8 +18,13 @@ const MAX_DEPTH = 32;
 /** @internal The caller's scope frees what is made on the way. */
 export function fromValues(device: Device, data: Values, wanted: DType | undefined): Tensor {
   if (wanted !== undefined) within(CALL, () => dtypeHandle(wanted, `${CALL}: options.dtype`));
+  const text = isText(wanted) || (wanted === undefined && typeof firstOf(data) === "string");
+  if (text) {
+    const { shape, elements } = flatten(data, isTextElement, "a string or a Uint8Array");
+    return fromBytes(CALL, device, joinText(CALL, elements), shape, wanted ?? "string");
+  }
   if (isTypedArray(data)) return fromTypedArray(device, data, wanted ?? dtypeOfArray(data));
-  const { shape, elements, first } = flatten(data);
+  const { shape, elements, first } = flatten(data, isElement, "a number, a boolean or a bigint");
   const inferred = typeof elements[0] === "boolean" ? "bool" : typeof elements[0] === "bigint" ? "int64" : "float32";
   return fromElements(device, elements, shape, wanted ?? (first ? dtypeOfArray(first) : inferred));
 }
@@ -71,21 +77,26 @@ function integerRange(dtype: string): [Element, Element] | undefined {
 }
 
 /** The shape and elements of nested arrays, and the first of their rows if that is a typed array. */
-function flatten(data: Values): { shape: number[]; elements: Element[]; first: TypedArray | undefined } {
-  const isRow = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || isTypedArray(value);
+function flatten<T>(
+  data: Values,
+  isElement: (value: unknown) => value is T,
+  kinds: string,
+): { shape: number[]; elements: T[]; first: TypedArray | undefined } {
+  const isRow = (value: unknown): value is ArrayLike<unknown> =>
+    Array.isArray(value) || (isTypedArray(value) && !isElement(value));
   const shape: number[] = [];
   let first: TypedArray | undefined;
   for (let row: unknown = data; isRow(row); row = row[0]) {
     if (shape.push(row.length) > MAX_DEPTH) throw new WefterError("Limit", `${CALL}: the data is nested too deeply`);
     if (isTypedArray(row)) first = row;
   }
-  const elements: Element[] = [];
+  const elements: T[] = [];
   const visit = (value: unknown, axis: number): void => {
     const [expected, found] = [shape[axis], isRow(value) ? value.length : undefined];
     if (expected === undefined && isElement(value)) {
       elements.push(value);
     } else if (!isRow(value) && !isElement(value)) {
-      refuse(`${CALL}: element ${elements.length} of the data`, "a number, a boolean or a bigint", value);
+      refuse(`${CALL}: element ${elements.length} of the data`, kinds, value);
     } else if (!isRow(value) || expected !== found) {
       const both =
         expected === undefined || found === undefined ? "numbers and arrays" : `rows of ${expected} and of ${found}`;
@@ -100,4 +111,14 @@ function flatten(data: Values): { shape: number[]; elements: Element[]; first: T
 
 function isElement(value: unknown): value is Element {
   return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
+}
+
+function isTextElement(value: unknown): value is Text {
+  return typeof value === "string" || (isTypedArray(value) && dtypeOfArray(value) === "uint8");
+}
+
+/** What lies at the start of nested arrays. */
+function firstOf(data: unknown): unknown {
+  for (let depth = 0; depth < MAX_DEPTH && Array.isArray(data); depth++) data = data[0];
+  return data;
 }

@@ -112,6 +112,34 @@ test.each<[Values, "int32" | "uint32" | "bool"]>([
   await expectError(() => tensor(data, { dtype }), "DType", `tensor: ${dtype} cannot hold`);
 });
 
+test("strings go in and come out", async () => {
+  const rows = [
+    ["\uFEFFnaïve", ""],
+    ["<b>😀", "x"],
+  ];
+  const words = tensor(rows);
+  expect([words.dtype, await words.array(), await words.t().select(0, 1).array()]).toEqual(["string", rows, ["", "x"]]);
+  expect(await words.eq(tensor("x")).data()).toEqual(Uint8Array.of(0, 0, 0, 1));
+  expect(await fromBytes(await words.bytes(), [4], "string").array()).toEqual(rows.flat());
+  await expectError(() => tensor(["\ud800"]), "Argument", "without lone surrogates");
+  await expectError(() => tensor(["a", 1]), "Argument", "element 1 of the data must be a string");
+  await expectError(() => words.data(), "DType", "no typed array holds string");
+});
+
+test("byte strings and raw elements come out as arrays of bytes", async () => {
+  const strings = tensor([Uint8Array.of(255), "ab"], { dtype: "bytes" });
+  expect(await strings.array()).toEqual([Uint8Array.of(255), Uint8Array.of(97, 98)]);
+  expect(await fromBytes(Uint8Array.of(1, 2, 3, 4), [2], "r16").array()).toEqual([
+    Uint8Array.of(1, 2),
+    Uint8Array.of(3, 4),
+  ]);
+  await expectError(
+    () => tensor([Uint8Array.of(255)], { dtype: "string" }),
+    "Argument",
+    "tensor: element 0 is not UTF-8",
+  );
+});
+
 test("pixels go in and come out", async () => {
   const image = { width: 32, height: 2, data: Uint8ClampedArray.from({ length: 256 }, (_, index) => 255 - index) };
   const [unit, whole] = [tensor(image), tensor(image, { dtype: "int32" })];

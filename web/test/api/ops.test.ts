@@ -106,6 +106,12 @@ test.each<[string, () => Tensor, unknown]>([
   ["a bigint of 64 bits", () => full([], 2n ** 64n - 1n, "uint64"), 2n ** 64n - 1n],
   ["pairs and a choice", () => iota(3).padWith([[2, 0]], "reflect"), [2, 1, 0, 1, 2]],
   ["a list among options", () => iota(4).reduceWindowSum([2], { stride: [2] }), [1, 5]],
+  [
+    "one number for a list",
+    () => tensor([[[1, 2, 3]]]).conv1d(tensor([[[1, 1]]]), { padding: 1, stride: 2 }),
+    [[[1, 5]]],
+  ],
+  ["a complex scalar", () => tensor(2, { dtype: "complex64" }).mul({ re: 1, im: -3 }), [2, -6]],
   ["a default step and dtype", () => arange(0.5, 3), [0.5, 1.5, 2.5]],
   ["no options", () => zeros([2, 1]).attention(zeros([2, 1]), tensor([[2], [4]])), [[3], [3]]],
   ["options", () => zeros([2, 1]).attention(zeros([2, 1]), tensor([[2], [4]]), { causal: true }), [[2], [3]]],

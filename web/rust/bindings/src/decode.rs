@@ -48,6 +48,7 @@ decoders! {
     Scalar => |words| match words.take::<usize>() {
         0 => Self::Float(words.take()),
         1 => Self::Bool(words.take()),
+        3 => Self::Complex(words.take(), words.take()),
         _ => Self::Int(i128::from(words.take::<f64>() as i64) << 32 | i128::from(words.take::<u32>())),
     };
     Axes => |words| words.take::<Option<Vec<isize>>>().map_or(Self::from(..), |axes| axes[..].into());

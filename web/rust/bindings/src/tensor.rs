@@ -57,6 +57,13 @@ pub fn read(tensor: usize, bytes: &Uint8Array) -> Result<JsValue, Thrown> {
     }))
 }
 
+/// The byte form of a string or bytes tensor, whose size is not known beforehand.
+#[wasm_bindgen(js_name = readText, unchecked_return_type = "Promise<Uint8Array<ArrayBuffer>>")]
+pub fn read_text(tensor: usize) -> JsValue {
+    let bytes = Tensor::held(tensor).read_bytes();
+    promise(async { bytes.await.map(|bytes| Uint8Array::from(&bytes[..]).into()) })
+}
+
 fn cut(tensor: &Tensor) -> Result<Vec<Tensor>> {
     let flat = tensor.flatten()?;
     (0..flat.len()).step_by(PIECE).map(|start| flat.slice(0, start..start + PIECE)).collect()

@@ -6,6 +6,17 @@ use wefter_engine::{DType, Device};
 
 use crate::{js::Thrown, registry::Held};
 
+/// A string or bytes tensor from its byte form.
+#[wasm_bindgen(js_name = uploadText)]
+pub fn upload_text(
+    device: usize,
+    bytes: &[u8],
+    #[wasm_bindgen(unchecked_param_type = "readonly number[]")] shape: &[usize],
+    dtype: usize,
+) -> Result<usize, Thrown> {
+    Ok(Device::held(device).from_bytes(bytes, shape, DType::held(dtype))?.hold())
+}
+
 /// A tensor whose bytes are still arriving.
 #[wasm_bindgen]
 pub struct Upload(wefter_engine::Upload);

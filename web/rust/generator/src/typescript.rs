@@ -197,7 +197,10 @@ fn encoder(api: &Api, ty: &Type) -> String {
         Type::Leaf(leaf) => format!("encode.{}", leaf.encoder),
         Type::Options(name) => {
             let options = api.options.iter().find(|options| options.name == *name).expect("it was parsed");
-            let field = |(field, ty): &(Member, Type)| format!("{}: {}", camel(&field.name), of(ty));
+            let field = |(field, ty): &(Member, Type)| {
+                let encoder = if is_sizes(ty) { combine("oneOrMore", vec![of(ty)]) } else { of(ty) };
+                format!("{}: {encoder}", camel(&field.name))
+            };
             format!("encode.options({{ {} }})", options.fields.iter().map(field).collect::<Vec<_>>().join(", "))
         }
         Type::Choice(name) => combine("choice", find_choice(api, name).variants.iter().map(literal).collect()),
@@ -209,9 +212,15 @@ fn encoder(api: &Api, ty: &Type) -> String {
     }
 }
 
+/// Whether an option is a list of sizes, such as a stride, for which one number will do.
+fn is_sizes(ty: &Type) -> bool {
+    matches!(ty, Type::Vec(item) if item.is("usize"))
+}
+
 fn interface(Options { name, docs, fields }: &Options) -> String {
     let field = |(Member { name, docs }, ty): &(Member, Type)| {
-        format!("{}  readonly {}?: {} | undefined;\n", comment(docs, &[], "  "), camel(name), spell(ty, "readonly "))
+        let spelled = [if is_sizes(ty) { "number | " } else { "" }, &spell(ty, "readonly ")].concat();
+        format!("{}  readonly {}?: {spelled} | undefined;\n", comment(docs, &[], "  "), camel(name))
     };
     let fields: String = fields.iter().map(field).collect();
     format!("{}export interface {} {{\n{fields}}}\n\n", comment(docs, &[], ""), interface_name(name))
