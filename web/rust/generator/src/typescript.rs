@@ -271,7 +271,7 @@ mod tests {
         )?;
         for expected in [
             r#"export type PadMode = "constant" | "edge_value";"#,
-            "readonly stepSizes?: readonly number[] | undefined;",
+            "readonly stepSizes?: number | readonly number[] | undefined;",
             "pad(widths: readonly (readonly [number, number])[], mode?: PadMode): Tensor;",
             r#"mode: encode.orElse(encode.choice("constant", "edge_value"), "constant")"#,
             "pool(window: WindowOptions | undefined, crop: readonly (readonly [number, number])[]): [Tensor, Tensor];",
