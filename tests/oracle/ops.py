@@ -1,18 +1,21 @@
-"""Writes tests/fixtures/ops.safetensors: what NumPy and PyTorch make of each row of the op table.
+"""Writes tests/fixtures/ops/FAMILY.safetensors: what NumPy and PyTorch make of a file of the op table.
 
-Run it after changing engine/src/cases/ops.rs. It needs the packages in requirements.txt.
+Run it with the name of a file of engine/src/cases/ops/ after changing that: `python ops.py basic`.
+It needs the packages in requirements.txt.
 """
 
+import importlib
 import json
 import subprocess
+import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from formats import Array, dtype_named, from_bytes, is_float, is_integer, name_of, to_bytes
-from formulas import FORMULAS, ON_STORED
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -25,12 +28,12 @@ def widened(x: Array) -> Array:
     return x.astype(np.complex128) if x.dtype == np.complex64 else x
 
 
-def expected(name: str, inputs: list[Array]) -> Array:
+def expected(formulas: ModuleType, name: str, inputs: list[Array]) -> Array:
     """Works in 64 bits, and rounds or wraps once to the dtype under test."""
     op, tested = name.split("/")
-    if op in ON_STORED:
-        return np.asarray(ON_STORED[op](*inputs))
-    result, dtype = np.asarray(FORMULAS[op](*map(widened, inputs))), dtype_named(tested)
+    if op in formulas.ON_STORED:
+        return np.asarray(formulas.ON_STORED[op](*inputs))
+    result, dtype = np.asarray(formulas.FORMULAS[op](*map(widened, inputs))), dtype_named(tested)
     if result.dtype == np.complex128:
         return result.astype(
             dtype_named(f"complex_{tested}".replace("_float32", "64").replace("_float64", "128"))
@@ -44,20 +47,21 @@ def expected(name: str, inputs: list[Array]) -> Array:
     return result.astype(dtype) if result.dtype in (np.float64, np.int64) else result
 
 
-def main() -> None:
+def main(family: str) -> None:
+    formulas = importlib.import_module(f"formulas.{family}")
     # Building the whole workspace reuses what the tests have compiled.
     subprocess.run(["cargo", "build", "--workspace", "--example", "oracle-inputs"], cwd=ROOT, check=True)
-    lines = subprocess.check_output(ROOT / "target/debug/examples/oracle-inputs").splitlines()
+    lines = subprocess.check_output([ROOT / "target/debug/examples/oracle-inputs", family]).splitlines()
     fixture = {}
     for line in lines:
         case: dict[str, Any] = json.loads(line)
         inputs = [from_bytes(bytes(x["bytes"]), x["dtype"], x["shape"]) for x in case["inputs"]]
         with np.errstate(all="ignore"):
-            result = expected(case["name"], inputs)
+            result = expected(formulas, case["name"], inputs)
         fixture["/".join([case["name"], name_of(result.dtype), *map(str, result.shape)])] = to_bytes(result)
-    save_file(fixture, ROOT / "tests/fixtures/ops.safetensors")
+    (ROOT / f"tests/fixtures/ops/{family}.safetensors").write_bytes(save(fixture))
     print(f"{len(fixture)} cases")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -1,4 +1,6 @@
-//! Each op on the CPU against NumPy and PyTorch. `tests/oracle/ops.py` makes the fixture.
+//! Each op on the CPU against NumPy and PyTorch. `tests/oracle/ops.py` makes the fixtures.
+
+use std::collections::BTreeSet;
 
 use safetensors::SafeTensors;
 use wefter::{cases, prelude::*};
@@ -8,12 +10,15 @@ use crate::support::assert_all_pass;
 
 #[test]
 fn every_op_matches_its_oracle() {
-    let bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/ops.safetensors")).unwrap();
-    let (fixture, device) = (SafeTensors::deserialize(&bytes).unwrap(), Device::cpu());
+    let device = Device::cpu();
+    let read = |family| std::fs::read(format!("{}/fixtures/ops/{family}.safetensors", env!("CARGO_MANIFEST_DIR")));
+    let families: BTreeSet<_> = cases::op_cases().iter().map(|op| op.family).collect();
+    let files: Vec<_> = families.into_iter().map(|family| read(family).expect(family)).collect();
+    let results: Vec<_> = files.iter().flat_map(|bytes| SafeTensors::deserialize(bytes).unwrap().tensors()).collect();
     // A result is stored as bytes, under the name `op/dtype/result dtype/sizes...`.
     let expected = |case: &str| {
         let (name, view) =
-            fixture.iter().find_map(|(name, view)| Some((name.strip_prefix(case)?.strip_prefix('/')?, view)))?;
+            results.iter().find_map(|(name, view)| Some((name.strip_prefix(case)?.strip_prefix('/')?, view)))?;
         let mut parts = name.split('/');
         let dtype = parts.next()?.parse().ok()?;
         device.from_bytes(view.data(), &parts.map(|size| size.parse().unwrap()).collect::<Vec<_>>(), dtype).ok()

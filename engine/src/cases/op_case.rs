@@ -12,17 +12,21 @@ use crate::{DType, Result, Tensor};
 pub(super) enum Input {
     /// Of the dtype under test.
     Value(&'static [usize], Fill),
+    /// Of this dtype, whichever is under test.
+    Fixed(&'static [usize], DType, Fill),
     /// Int32s from the first bound up to the second.
     Index(&'static [usize], i32, i32),
     Mask(&'static [usize]),
 }
-use Input::{Index, Mask, Value};
+use Input::{Fixed, Index, Mask, Value};
 
 /// An op with the shapes of its inputs.
 #[derive(Clone, Copy)]
 pub struct OpCase {
     /// The op's name, and what is special about this use of it.
     pub name: &'static str,
+    /// The file that lists it, whose name its oracle's formulas and fixture share.
+    pub family: &'static str,
     /// How closely results have to agree.
     pub tolerance: Tolerance,
     pub(super) takes: fn(DType) -> bool,
@@ -41,6 +45,7 @@ impl OpCase {
         let draw = |input: &Input| {
             let (shape, dtype, fill) = match *input {
                 Value(shape, fill) => (shape, dtype, fill),
+                Fixed(shape, dtype, fill) => (shape, dtype, fill),
                 Index(shape, low, high) => (shape, DType::I32, Whole(low, high)),
                 Mask(shape) => (shape, DType::Bool, Unit),
             };

@@ -1,30 +1,15 @@
-//! One row for each op, and more for some. The test suite holds the CPU to NumPy's and PyTorch's
-//! result for each row, and the table holds every other device to the CPU. An op's own row lists
-//! exactly the dtypes that it takes.
+//! The ops of any array library: maps, views, indexing, reductions, products and convolutions.
 
-use super::{
-    Fill::{Positive, Unit, Whole, Wild},
-    OpCase,
-    Tolerance::{Absolute, Equal, Exact, Relative, Summed},
-    op_case::Input::{self, Index, Mask, Value},
+use super::*;
+use crate::{
+    Attention, Closeness, Conv, Overflow, PadMode, Span, Tensor, Window,
+    cases::{
+        Fill::{Positive, Unit, Whole, Wild},
+        Tolerance::{Absolute, Equal, Exact, Relative, Summed},
+        op_case::Input::{self, Index, Mask, Value},
+    },
+    keep,
 };
-use crate::{Attention, Closeness, Conv, DType, Overflow, PadMode, Span, Tensor, Window, keep};
-
-type Takes = fn(DType) -> bool;
-
-const ANY: Takes = |_| true;
-const SIZED: Takes = |dtype| dtype.bits() > 0;
-const NUMERIC: Takes = DType::is_numeric;
-const INTEGER: Takes = DType::is_integer;
-const FLOAT: Takes = DType::is_float;
-const BITS: Takes = |dtype| dtype == DType::Bool || INTEGER(dtype);
-const NUMBER: Takes = |dtype| INTEGER(dtype) || FLOAT(dtype);
-const ORDERED: Takes = |dtype| dtype == DType::Bool || NUMBER(dtype);
-const INEXACT: Takes = |dtype| FLOAT(dtype) || dtype.is_complex();
-const ARITHMETIC: Takes = |dtype| NUMBER(dtype) || dtype.is_complex();
-const HAS_ZERO: Takes = |dtype| dtype != DType::Float8E8M0Fnu;
-const NUMERIC_ZERO: Takes = |dtype| NUMERIC(dtype) && HAS_ZERO(dtype);
-const PART: Takes = |dtype| FLOAT(dtype) && dtype.bits() >= 16;
 
 const ONE: &[Input] = &[Value(&[3, 11], Wild)];
 const TWO: &[Input] = &[Value(&[5, 11], Wild), Value(&[11], Wild)];
@@ -57,16 +42,8 @@ fn window() -> Window {
     Window { stride: vec![1, 2], padding: vec![1, 0, 1, 1], dilation: vec![2, 1] }
 }
 
-macro_rules! table {
-    ($($name:ident: $takes:expr, $tolerance:expr, $inputs:expr, $run:expr;)*) => {
-        /// Every row.
-        pub fn op_cases() -> Vec<OpCase> {
-            vec![$(OpCase { name: stringify!($name), takes: $takes, tolerance: $tolerance, inputs: const { $inputs }, run: $run }),*]
-        }
-    };
-}
-
 table! {
+    "basic";
     add: ARITHMETIC, Relative, TWO, |x| x[0].add(&x[1]);
     sub: ARITHMETIC, Relative, TWO, |x| x[0].sub(&x[1]);
     rsub: ARITHMETIC, Relative, ONE, |x| x[0].rsub(1);

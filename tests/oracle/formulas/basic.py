@@ -1,4 +1,4 @@
-"""Each row of engine/src/cases/ops.rs in NumPy or PyTorch.
+"""Each row of engine/src/cases/ops/basic.rs in NumPy or PyTorch.
 
 Where Wefter defines what those leave open, such as integer division by zero, the rule is spelled out.
 """

@@ -1,15 +1,13 @@
-//! The list of benchmark cases.
+//! The benchmark cases of the ops that any array library has.
 
-use super::{Bench, Fill, Input, Pace, Tolerance, Work};
 use crate::{
     Attention, Conv,
     DType::{self, BF16, Bool, Complex64, F16, F32, F64, I32, U16},
     Tensor, Window,
+    cases::{Bench, Fill, Input, Pace, Tolerance, Work},
 };
 
-/// Every case, at the sizes of the speed targets or else `small` enough for a software adapter.
-pub fn benches(small: bool) -> Vec<Bench> {
-    let size = |full: usize, reduced: usize| if small { reduced } else { full };
+pub(super) fn benches(size: impl Fn(usize, usize) -> usize + Copy) -> Vec<Bench> {
     [
         products(size),
         convolutions(size),
