@@ -76,10 +76,8 @@ impl Tensor {
         let lie_together = (count == 1 || self.layout.inner_stride() == 1) && starts.all(|start| start % count == 0);
         let cells = if lie_together || self.is_empty() { self.clone() } else { self.copy()? };
         let axes = cells.layout.axes().take(rank).map(|(size, stride)| (size, stride / count));
-        Ok(Tensor {
-            dtype,
-            ..Tensor::new(cells.node.clone(), Layout::from_axes(axes, cells.layout.offset / count as usize))
-        })
+        Ok(Tensor::new(cells.node.clone(), Layout::from_axes(axes, cells.layout.offset / count as usize))
+            .labelled(dtype))
     }
 }
 
@@ -110,5 +108,7 @@ pub(crate) fn primitive(
         _ => {}
     }
     let shape: Shape = shape.iter().copied().chain([count]).collect();
-    Ok(Tensor { dictionary, ..Tensor::primitive(device, op, inputs, &shape, cell)?.joined_as(dtype)? })
+    let mut joined = Tensor::primitive(device, op, inputs, &shape, cell)?.joined_as(dtype)?;
+    joined.dictionary = dictionary;
+    Ok(joined)
 }

@@ -99,7 +99,7 @@ impl Recording {
             0 => device.from_bytes(&[], shape, *dtype),
             len => {
                 let node = Node::argument(device, dtype.cells().0, dtype.count_cells("compile", len)?);
-                Ok(Tensor { dtype: *dtype, ..Tensor::new(node, Layout::dense(shape)) })
+                Ok(Tensor::new(node, Layout::dense(shape)).labelled(*dtype))
             }
         };
         let arguments: Vec<Tensor> = types.iter().map(stand_in).collect::<Result<_>>()?;
@@ -122,7 +122,7 @@ impl Recording {
         let outcome = |result: Tensor| match capture.index_of(&result.node).filter(|_| result.node.traced) {
             Some(vertex) => {
                 let node = Node::argument(device, result.node.dtype, result.node.len);
-                Outcome::Computed { vertex, like: Tensor { node, ..result } }
+                Outcome::Computed { vertex, like: result.with_node(node) }
             }
             None => Outcome::Constant(result),
         };
@@ -154,7 +154,7 @@ impl Recording {
             Outcome::Constant(tensor) => tensor.clone(),
             Outcome::Computed { vertex, like } => {
                 let value = values[*vertex].clone().expect("a plan keeps its results");
-                Tensor { node: Node::ready(device, like.node.dtype, like.node.len, value), ..like.clone() }
+                like.clone().with_node(Node::ready(device, like.node.dtype, like.node.len, value))
             }
         };
         Ok(self.results.iter().map(result).collect())

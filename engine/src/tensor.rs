@@ -1,6 +1,9 @@
 //! The tensor handle.
 
-use std::sync::Arc;
+use std::{
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
 
 use crate::{
     DType, Device, Result, cells,
@@ -20,13 +23,36 @@ pub const MAX_LEN: usize = i32::MAX as usize;
 ///
 /// An op checks its operands at once and computes nothing. The work is fused and run when a result
 /// is read or [evaluated](Tensor::eval).
+// One pointer, so that a `Result<Tensor>` is moved and dropped in a few instructions: most of an op's
+// code is that. It is a `Box` and not an `Arc` because evaluation counts a node's handles.
 #[derive(Clone)]
-pub struct Tensor {
+pub struct Tensor(Box<Parts>);
+
+/// The fields of a [`Tensor`].
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Parts {
     pub(crate) node: Arc<Node>,
     pub(crate) layout: Layout,
     /// The node's dtype, or one that is made of [`cells`] of it.
     pub(crate) dtype: DType,
     pub(crate) dictionary: Option<Dictionary>,
+}
+
+#[doc(hidden)]
+impl Deref for Tensor {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+#[doc(hidden)]
+impl DerefMut for Tensor {
+    fn deref_mut(&mut self) -> &mut Parts {
+        &mut self.0
+    }
 }
 
 impl Tensor {
@@ -69,16 +95,29 @@ impl Tensor {
 
     /// A node of a dtype that backends know, through a layout.
     pub(crate) fn new(node: Arc<Node>, layout: Layout) -> Tensor {
-        Tensor { dtype: node.dtype, node, layout, dictionary: None }
+        Tensor(Box::new(Parts { dtype: node.dtype, node, layout, dictionary: None }))
+    }
+
+    /// The same cells, as elements of `dtype`.
+    pub(crate) fn labelled(mut self, dtype: DType) -> Tensor {
+        self.dtype = dtype;
+        self
+    }
+
+    /// The same layout over another node.
+    pub(crate) fn with_node(mut self, node: Arc<Node>) -> Tensor {
+        self.node = node;
+        self
+    }
+
+    pub(crate) fn into_node(self) -> Arc<Node> {
+        self.0.node
     }
 
     /// Adds a primitive to the graph. An empty result never gets there, so no backend meets one.
     pub(crate) fn primitive(device: &Device, op: Op, inputs: Inputs, shape: &[usize], dtype: DType) -> Result<Tensor> {
         if shape.contains(&0) {
-            return Ok(Tensor {
-                dtype,
-                ..Tensor::new(Node::scalar(device, dtype.cells().0, 0), Layout::constant(shape))
-            });
+            return Ok(Tensor::new(Node::scalar(device, dtype.cells().0, 0), Layout::constant(shape)).labelled(dtype));
         }
         if dtype.has_cells() {
             return cells::primitive(device, op, inputs, shape, dtype);
@@ -93,7 +132,8 @@ impl Tensor {
 
     /// The same node through another layout.
     pub(crate) fn view(&self, layout: Layout) -> Tensor {
-        Tensor { node: Arc::clone(&self.node), layout, dtype: self.dtype, dictionary: self.dictionary.clone() }
+        let (node, dictionary) = (Arc::clone(&self.node), self.dictionary.clone());
+        Tensor(Box::new(Parts { node, layout, dtype: self.dtype, dictionary }))
     }
 
     /// Whether the tensor is its node, element for element.

@@ -59,8 +59,9 @@ impl Device {
         );
         let mut numbering = Numbering::default();
         let numbers: Vec<u32> = values.iter().map(|value| numbering.number(value)).collect();
-        let numbers = self.from_slice(&numbers, shape).map_err(|error| error.within(op))?;
-        Ok(Tensor { dtype, dictionary: Some(Arc::new(numbering.entries)), ..numbers })
+        let mut numbers = self.from_slice(&numbers, shape).map_err(|error| error.within(op))?;
+        numbers.dictionary = Some(Arc::new(numbering.entries));
+        Ok(numbers.labelled(dtype))
     }
 }
 
@@ -129,7 +130,7 @@ pub(crate) fn share_dictionary(tensors: &mut [Tensor]) -> Result<Option<Dictiona
         if !renumbered.iter().copied().eq(0..renumbered.len() as u32) {
             let table = tensor.device().from_slice(&renumbered, &[renumbered.len()])?;
             let numbers = Tensor::new(tensor.node.clone(), tensor.layout.clone());
-            *tensor = Tensor { dtype: tensor.dtype, ..table.index_select(0, &numbers)? };
+            *tensor = table.index_select(0, &numbers)?.labelled(tensor.dtype);
         }
     }
     let shared = Some(Arc::new(numbering.entries));

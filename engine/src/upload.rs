@@ -75,7 +75,7 @@ impl Upload {
         device.counters().uploads.add(1);
         let (cell, count) = dtype.cells();
         let node = Node::ready(&device, cell, layout.len() * count, Value { memory: Arc::new(memory), health });
-        Ok(Tensor { dtype, ..Tensor::new(node, layout) })
+        Ok(Tensor::new(node, layout).labelled(dtype))
     }
 }
 

@@ -130,7 +130,7 @@ impl Node {
     /// Empties a pending node's inputs into `orphans`, keeping those that nothing else holds.
     fn release_inputs(&mut self, orphans: &mut Vec<Arc<Node>>) {
         if let State::Pending(recipe) = self.state.get_mut().unwrap_or_else(PoisonError::into_inner) {
-            orphans.extend(recipe.inputs.drain(..).map(|input| input.node).filter(|node| Arc::strong_count(node) == 1));
+            orphans.extend(recipe.inputs.drain(..).map(Tensor::into_node).filter(|node| Arc::strong_count(node) == 1));
         }
     }
 }
