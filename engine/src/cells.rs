@@ -61,7 +61,9 @@ fn extended(layout: &Layout, count: usize, step: isize) -> Layout {
 impl Tensor {
     /// The cells, along a new last axis.
     pub(crate) fn cells(&self) -> Tensor {
-        Tensor::new(self.node.clone(), extended(&self.layout, self.dtype.cells().1, 1))
+        let mut cells = self.view(extended(&self.layout, self.dtype.cells().1, 1)).labelled(self.node.dtype);
+        cells.dictionary = None;
+        cells
     }
 
     /// Takes the last axis as the cells of one element of `dtype`.
@@ -76,8 +78,7 @@ impl Tensor {
         let lie_together = (count == 1 || self.layout.inner_stride() == 1) && starts.all(|start| start % count == 0);
         let cells = if lie_together || self.is_empty() { self.clone() } else { self.copy()? };
         let axes = cells.layout.axes().take(rank).map(|(size, stride)| (size, stride / count));
-        Ok(Tensor::new(cells.node.clone(), Layout::from_axes(axes, cells.layout.offset / count as usize))
-            .labelled(dtype))
+        Ok(cells.view(Layout::from_axes(axes, cells.layout.offset / count as usize)).labelled(dtype))
     }
 }
 

@@ -50,11 +50,10 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
     /// as a cache, is updated in place.
     pub fn call(&self, arguments: impl IntoIterator<Item = Tensor>) -> Result<Vec<Tensor>> {
         let arguments: Vec<Tensor> = arguments.into_iter().collect();
-        // Inside another recording, this function becomes part of it. Text is worked on by the
-        // host, so there is nothing to replay.
-        if arguments.is_empty()
-            || arguments.iter().any(|argument| argument.node.traced || argument.dictionary.is_some())
-        {
+        // Inside another recording or a gradient, this function becomes part of that. Text is worked
+        // on by the host, so there is nothing to replay.
+        let needs_graph = |x: &Tensor| x.node.traced || x.marks.is_watched() || x.dictionary.is_some();
+        if arguments.is_empty() || arguments.iter().any(needs_graph) {
             return (self.function)(&arguments);
         }
         let device = arguments[0].device().clone();
@@ -105,6 +104,12 @@ impl Recording {
         let arguments: Vec<Tensor> = types.iter().map(stand_in).collect::<Result<_>>()?;
         let results = function(&arguments)?;
         results.iter().try_for_each(|result| device.ensure_owns("compile", result))?;
+        ensure!(
+            !results.iter().any(|result| result.marks.is_watched()),
+            Argument,
+            "compile",
+            "the function captures a tensor that is being differentiated; pass that as an argument"
+        );
         let (capture, plan) = plan_variable_part(device, &results)?;
 
         let vertices: Vec<_> = arguments.iter().map(|argument| capture.index_of(&argument.node)).collect();

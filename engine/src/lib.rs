@@ -12,6 +12,7 @@
 //! # Ok::<(), wefter_engine::Error>(())
 //! ```
 
+mod autodiff;
 mod backend;
 #[cfg(feature = "cases")]
 pub mod cases;
@@ -35,6 +36,7 @@ mod tensor;
 mod text;
 mod upload;
 
+pub use autodiff::{Pullback, Tree, checkpoint, custom_vjp, grad, value_and_grad, value_and_grad_with_aux, vjp};
 pub use compile::{Compiled, compile};
 pub use device::{Device, DeviceOptions, Hardware};
 pub use dtype::{DType, Element, FloatInfo};

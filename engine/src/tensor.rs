@@ -6,7 +6,9 @@ use std::{
 };
 
 use crate::{
-    DType, Device, Result, cells,
+    DType, Device, Result,
+    autodiff::{self, Marks},
+    cells,
     error::ensure,
     graph::{self, Inputs, Node, Op},
     layout::Layout,
@@ -37,6 +39,7 @@ pub struct Parts {
     /// The node's dtype, or one that is made of [`cells`] of it.
     pub(crate) dtype: DType,
     pub(crate) dictionary: Option<Dictionary>,
+    pub(crate) marks: Marks,
 }
 
 #[doc(hidden)]
@@ -95,7 +98,7 @@ impl Tensor {
 
     /// A node of a dtype that backends know, through a layout.
     pub(crate) fn new(node: Arc<Node>, layout: Layout) -> Tensor {
-        Tensor(Box::new(Parts { dtype: node.dtype, node, layout, dictionary: None }))
+        Tensor(Box::new(Parts { dtype: node.dtype, node, layout, dictionary: None, marks: Marks::default() }))
     }
 
     /// The same cells, as elements of `dtype`.
@@ -123,17 +126,21 @@ impl Tensor {
             return cells::primitive(device, op, inputs, shape, dtype);
         }
         let layout = Layout::dense(shape);
+        let watched = inputs.iter().any(|input| input.marks.is_watched()).then(|| (op.clone(), inputs.to_vec()));
         let tensor = Tensor::new(Node::pending(device, dtype, layout.len(), op, inputs), layout);
         if tensor.node.is_overdue() {
             tensor.eval()?;
         }
-        Ok(tensor)
+        match watched {
+            Some((op, inputs)) => autodiff::note_primitive(op, inputs, tensor),
+            None => Ok(tensor),
+        }
     }
 
     /// The same node through another layout.
     pub(crate) fn view(&self, layout: Layout) -> Tensor {
         let (node, dictionary) = (Arc::clone(&self.node), self.dictionary.clone());
-        Tensor(Box::new(Parts { node, layout, dtype: self.dtype, dictionary }))
+        Tensor(Box::new(Parts { node, layout, dtype: self.dtype, dictionary, marks: self.marks.clone() }))
     }
 
     /// Whether the tensor is its node, element for element.

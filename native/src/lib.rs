@@ -25,6 +25,6 @@ pub use wefter_engine::*;
 pub mod prelude {
     pub use crate::{
         Attention, Conv, DType, Device, DeviceExt, DeviceOptions, Hardware, Span, Tensor, TensorExt, Tier, Window,
-        compile, keep,
+        compile, grad, keep, value_and_grad,
     };
 }

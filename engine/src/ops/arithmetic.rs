@@ -1,7 +1,7 @@
 //! Arithmetic. Operands broadcast; integers wrap.
 
 use super::args::{ARITHMETIC, FLOAT, INTEGER, NUMBER, Operand};
-use crate::{Result, Tensor, dtype::Kind, graph::Func};
+use crate::{Result, Tensor, autodiff::remainder_slope, dtype::Kind, graph::Func};
 
 impl Tensor {
     /// `self + rhs`.
@@ -51,7 +51,11 @@ impl Tensor {
             let (rest, overshoots) = a.truncated_rest(b)?;
             let rest = overshoots.where_cond(rest.add(b)?, &rest)?;
             // A zero takes the sign too.
-            if a.dtype().is_float() { rest.copysign(b) } else { Ok(rest) }
+            let rest = if a.dtype().is_float() { rest.copysign(b)? } else { rest };
+            rest.with_gradient(&[a, b], |b| match b.wanted {
+                0 => Ok(b.grad.clone()),
+                _ => b.grad.mul(remainder_slope(&b.inputs[0], &b.inputs[1], b.output)?),
+            })
         })
     }
 
@@ -102,7 +106,23 @@ impl Tensor {
 
     /// Limits the elements to the range from `low` to `high`. NaN stays NaN.
     pub fn clamp(&self, low: impl Into<Operand>, high: impl Into<Operand>) -> Result<Tensor> {
-        self.binary("clamp", NUMBER, Func::Max, low.into())?.binary("clamp", NUMBER, Func::Min, high.into())
+        const OP: &str = "clamp";
+        self.ensure_dtype(OP, NUMBER)?;
+        let (low, high) = (self.alike(OP, low)?, self.alike(OP, high)?);
+        self.clamp_between(&low, &high).map_err(|error| error.within(OP))
+    }
+
+    fn clamp_between(&self, low: &Tensor, high: &Tensor) -> Result<Tensor> {
+        // An element on a bound keeps all of its gradient, which `maximum` would share.
+        self.maximum(low)?.minimum(high)?.with_gradient(&[self, low, high], |b| {
+            let (x, low, high) = (&b.inputs[0], &b.inputs[1], &b.inputs[2]);
+            let is_taken = match b.wanted {
+                0 => x.ge(low)?.logical_and(x.le(high)?),
+                1 => x.lt(low)?.logical_and(low.lt(high)?),
+                _ => x.gt(high)?.logical_or(high.lt(low)?),
+            };
+            is_taken?.where_cond(b.grad, 0)
+        })
     }
 
     /// `-self`.
@@ -117,7 +137,7 @@ impl Tensor {
 
     /// -1, 0 or 1 by the sign; NaN for NaN.
     pub fn sign(&self) -> Result<Tensor> {
-        self.compound("sign", NUMBER, |x| match x.dtype().kind() {
+        self.detached().compound("sign", NUMBER, |x| match x.dtype().kind() {
             Kind::Unsigned => x.minimum(1),
             _ => x.gt(0)?.where_cond(1, x.lt(0)?.where_cond(-1, x)?),
         })

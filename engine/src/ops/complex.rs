@@ -1,7 +1,7 @@
 //! Complex numbers, as formulas on their parts. No backend knows of them.
 
 use super::args::{INEXACT, NUMERIC, Operand};
-use crate::{DType, Result, Tensor, error::error, graph::Func, layout::Shape};
+use crate::{DType, Result, Tensor, autodiff::Backward, error::error, graph::Func, layout::Shape};
 
 impl Tensor {
     /// The complex numbers with this real part and the imaginary part `imag`.
@@ -58,7 +58,7 @@ pub(super) fn apply(func: Func, inputs: &[Tensor]) -> Result<Tensor> {
         Func::Add | Func::Sub | Func::Neg => {
             return Tensor::map("complex", func, inputs.iter().map(Tensor::cells), dtype.part())?.joined_as(dtype);
         }
-        Func::Abs => return modulus(&a, &b)?.to_dtype(dtype.part()),
+        Func::Abs => modulus(&a, &b),
         Func::Mul => {
             let [c, d] = other()?;
             a.mul(&c)?.sub(b.mul(&d)?)?.complex(a.mul(&d)?.add(b.mul(&c)?)?)
@@ -76,7 +76,24 @@ pub(super) fn apply(func: Func, inputs: &[Tensor]) -> Result<Tensor> {
         Func::Sqrt => square_root(&a, &b),
         _ => unreachable!("{func:?} takes no complex numbers"),
     };
-    result?.to_dtype(dtype)
+    let result = result?.to_dtype(if func == Func::Abs { dtype.part() } else { dtype })?;
+    result.with_gradient(&inputs.iter().collect::<Vec<_>>(), move |b| gradient(func, b))
+}
+
+/// The gradients of the two parts, as one complex number: the output's times the derivative's conjugate.
+fn gradient(func: Func, b: Backward) -> Result<Tensor> {
+    let (x, other, y) =
+        (b.inputs[b.wanted].widen()?, b.inputs[b.inputs.len() - 1 - b.wanted].widen()?, b.output.widen()?);
+    let grad = b.grad.to_dtype(x.dtype())?;
+    match func {
+        Func::Abs => grad.mul(x.div(y.eq(0)?.where_cond(1, &y)?.to_dtype(x.dtype())?)?),
+        Func::Mul => grad.mul(other.conj()?),
+        Func::Div if b.wanted == 0 => grad.div(other.conj()?),
+        Func::Div => grad.mul(y.div(x)?.conj()?)?.neg(),
+        Func::Exp => grad.mul(y.conj()?),
+        Func::Ln => grad.div(x.conj()?),
+        _ => grad.div(y.add(&y)?.conj()?),
+    }
 }
 
 /// The larger size of the two parts, and the smaller over that, which keeps squares from overflowing.

@@ -7,7 +7,12 @@ use super::{
     args::NUMBER,
     window::{Slide, per_axis},
 };
-use crate::{Result, Tensor, error::ensure, layout::Shape, tensor::check_shape};
+use crate::{
+    Result, Tensor,
+    error::ensure,
+    layout::{Layout, Shape},
+    tensor::check_shape,
+};
 
 /// The options of the convolutions. In each list, one value stands for every axis, and none for the default.
 #[derive(Clone, Debug)]
@@ -151,7 +156,19 @@ impl Tensor {
             op,
             "the weight {given:?} does not fit the input {own:?}: its second size must be {needed}"
         );
-        convolve(op, &x, &grouped, &options.slides(op, &given[2..], false)?.0)
+        let (slides, options) = (options.slides(op, &given[2..], false)?.0, options.clone());
+        convolve(op, &x, &grouped, &slides)?.with_gradient(&[self, weight], move |b| {
+            let (x, weight) = (&b.inputs[0], &b.inputs[1]);
+            if b.wanted == 1 {
+                return x.grad_weight(op, dims, b.grad, &weight.shape()[2..], &options, false);
+            }
+            // What a stride leaves over at the end of an axis has a gradient too.
+            let left_over = |(slide, &len): (&Slide, &usize)| {
+                (len as i64 + (slide.padding[0] + slide.padding[1]) as i64 - slide.reach()) as usize % slide.stride
+            };
+            let output_padding = slides.iter().zip(&x.shape()[2..]).map(left_over).collect();
+            b.grad.conv_transpose(op, dims, weight, &Conv { output_padding, ..options.clone() })
+        })
     }
 
     /// An ordinary convolution, with the weight flipped, of the input spread out by the stride.
@@ -171,7 +188,16 @@ impl Tensor {
             let padding = [full - slide.padding[0], (full - slide.padding[1]).saturating_add(extra as isize)];
             *slide = Slide { stride: 1, spread: slide.stride, padding, ..*slide };
         }
-        convolve(op, &x, &grouped.transpose(1, 2)?.flip(&[3, 4, 5][..dims])?, &slides)
+        let (turned, options) = (grouped.transpose(1, 2)?.flip(&[3, 4, 5][..dims])?, options.clone());
+        convolve(op, &x, &turned, &slides)?.with_gradient(&[self, weight], move |b| {
+            let (x, weight) = (&b.inputs[0], &b.inputs[1]);
+            if b.wanted == 1 {
+                return b.grad.grad_weight(op, dims, x, &weight.shape()[2..], &options, true);
+            }
+            // Output padding of a whole stride makes room for windows that the input does not have.
+            let all = b.grad.conv(op, dims, weight, &Conv { output_padding: Vec::new(), ..options.clone() })?;
+            Ok(all.view(Layout { shape: x.layout.shape.clone(), ..all.layout.clone() }))
+        })
     }
 
     /// The weight's gradient for the convolution that slides over `self` and gives `grad`'s shape.

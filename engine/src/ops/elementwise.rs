@@ -108,7 +108,7 @@ impl Tensor {
     }
 
     /// The tensor in its compute type.
-    pub(super) fn widen(&self) -> Result<Tensor> {
+    pub(crate) fn widen(&self) -> Result<Tensor> {
         self.to_dtype(self.dtype().compute())
     }
 

@@ -75,7 +75,8 @@ impl Tensor {
     pub fn copysign(&self, sign: impl Into<Operand>) -> Result<Tensor> {
         self.compound_with("copysign", FLOAT, sign.into(), |x, sign| {
             let sign_bit = 1u64 << (x.dtype().bits() - 1);
-            x.abs()?.codes()?.bitwise_or(sign.codes()?.bitwise_and(sign_bit)?)?.decoded(x.dtype())
+            let signed = x.abs()?.codes()?.bitwise_or(sign.codes()?.bitwise_and(sign_bit)?)?.decoded(x.dtype())?;
+            signed.with_slope(x, |x, y| x.sign()?.mul(y.sign()?))
         })
     }
 
@@ -90,7 +91,8 @@ impl Tensor {
             let reaches_zero = x.abs()?.eq(least)?.logical_and(grows.logical_not()?)?;
             let next = reaches_zero.where_cond(x.zeros_like()?.copysign(x)?, stepped)?;
             let next = x.eq(0)?.where_cond(x.full_like(least)?.copysign(toward)?, next)?;
-            x.lt(toward)?.logical_or(x.gt(toward)?)?.where_cond(next, x.is_nan()?.where_cond(x, toward)?)
+            let next = x.lt(toward)?.logical_or(x.gt(toward)?)?.where_cond(next, x.is_nan()?.where_cond(x, toward)?)?;
+            next.with_gradient(&[x], |b| Ok(b.grad.clone()))
         })
     }
 }

@@ -27,7 +27,17 @@ impl Tensor {
         let along = self.gather_axis(OP, axis, index)?;
         let mut source = Layout { shape: index.layout.shape.clone(), ..self.layout.clone() };
         source.strides[along] = 0;
-        self.pick(along, source, &self.positions(OP, along, index)?)
+        let positions = self.positions(OP, along, index)?;
+        self.pick(along, source, &positions)?.with_gradient(&[self, &positions], move |b| {
+            let (x, positions) = (&b.inputs[0], &b.inputs[1]);
+            let size = x.shape()[along];
+            // One pick from each row, as a loss takes of its classes, cannot collide and needs no scatter.
+            if positions.shape()[along] == 1 && positions.len() * size == x.len() {
+                let column: Shape = (along..x.rank()).map(|other| if other == along { size } else { 1 }).collect();
+                return x.device().iota(size)?.reshaped(&column)?.eq(positions)?.where_cond(b.grad, 0);
+            }
+            x.zeros_like()?.scatter_add(axis, positions, b.grad)
+        })
     }
 
     /// Resolves the axis of a gather or scatter, and checks the shape of its index.
@@ -75,14 +85,16 @@ impl Tensor {
         self.select_checked(OP, along, &self.positions(OP, along, index)?)
     }
 
-    fn select_checked(&self, op: &'static str, along: usize, index: &Tensor) -> Result<Tensor> {
+    pub(crate) fn select_checked(&self, op: &'static str, along: usize, index: &Tensor) -> Result<Tensor> {
         let own: Vec<_> = self.layout.axes().collect();
         let picked = index.shape().iter().map(|&size| (size, 0));
         let source = own[..along].iter().copied().chain(picked).chain(own[along + 1..].iter().copied());
         let source = Layout::from_axes(source, self.layout.offset);
         check_shape(op, &source.shape)?;
         let trailing: Shape = index.shape().iter().copied().chain(own[along + 1..].iter().map(|_| 1)).collect();
-        self.pick(along, source, &index.reshaped(&trailing)?)
+        self.pick(along, source, &index.reshaped(&trailing)?)?.with_gradient(&[self, index], move |b| {
+            b.inputs[0].zeros_like()?.index_add(along as isize, &b.inputs[1], b.grad)
+        })
     }
 
     /// `len` positions of `axis` from `start`, which is a number or a tensor of one integer.
@@ -90,7 +102,11 @@ impl Tensor {
         let along = self.axis("narrow", axis)?;
         match self.start("narrow", along, start.into(), len)? {
             Start::Fixed(start) => Ok(self.view(self.layout.slice(along, start, len, 1))),
-            Start::Computed(start) => self.pick(along, self.layout.slice(along, 0, len, 1), &start),
+            Start::Computed(start) => self
+                .pick(along, self.layout.slice(along, 0, len, 1), &start)?
+                .with_gradient(&[self, &start], move |b| {
+                    b.inputs[0].zeros_like()?.slice_update(axis, &b.inputs[1], b.grad)
+                }),
         }
     }
 
@@ -106,7 +122,14 @@ impl Tensor {
                 (*axis..self.rank()).map(|other| if other == *axis { positions.len() } else { 1 }).collect();
             moves = moves.add(positions.reshaped(&column)?.mul(self.layout.strides[*axis])?)?;
         }
-        self.moved(source, &moves, 1)
+        let lists = lists.to_vec();
+        self.moved(source, &moves, 1)?.with_gradient(&[self], move |b| {
+            lists.iter().try_fold(b.grad.clone(), |grad, (axis, positions)| {
+                let mut shape = grad.layout.shape.clone();
+                shape[*axis] = b.inputs[0].shape()[*axis];
+                grad.device().zeros(&shape, grad.dtype())?.index_add(*axis as isize, positions, grad)
+            })
+        })
     }
 
     /// Reads through `source`, moved along `axis` by `positions`.

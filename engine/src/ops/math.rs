@@ -16,7 +16,7 @@ impl Tensor {
 
     /// `1 / sqrt(self)`.
     pub fn rsqrt(&self) -> Result<Tensor> {
-        self.float_op("rsqrt", |x| x.sqrt()?.recip())
+        self.float_op("rsqrt", |x| x.sqrt()?.recip()?.with_slope(x, |_, y| y.square()?.mul(y)?.mul(-0.5)))
     }
 
     /// e to the power `self`.

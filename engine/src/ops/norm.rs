@@ -1,4 +1,5 @@
 //! Softmax and the norms. They are spelled out here, and the planner fuses each into one kernel.
+//! So it does their gradients, which work a row's statistics out again instead of having them stored.
 
 use super::args::keep;
 use crate::{Result, Tensor};
@@ -8,7 +9,9 @@ impl Tensor {
     pub fn softmax(&self, axis: isize) -> Result<Tensor> {
         self.along_rows("softmax", axis, |x| {
             let weights = x.sub(x.max(keep(-1))?)?.exp()?;
-            weights.mul(weights.sum(keep(-1))?.recip()?)
+            weights
+                .mul(weights.sum(keep(-1))?.recip()?)?
+                .with_gradient(&[x], |b| b.output.mul(b.grad.sub(b.grad.mul(b.output)?.sum(keep(-1))?)?))
         })
     }
 
@@ -16,7 +19,9 @@ impl Tensor {
     pub fn log_softmax(&self, axis: isize) -> Result<Tensor> {
         self.along_rows("log_softmax", axis, |x| {
             let shifted = x.sub(x.max(keep(-1))?)?;
-            shifted.sub(shifted.exp()?.sum(keep(-1))?.ln()?)
+            shifted
+                .sub(shifted.exp()?.sum(keep(-1))?.ln()?)?
+                .with_gradient(&[x], |b| b.grad.sub(b.output.exp()?.mul(b.grad.sum(keep(-1))?)?))
         })
     }
 
@@ -26,7 +31,8 @@ impl Tensor {
         const OP: &str = "layer_norm";
         let (weight, bias) = (self.parameter(OP, "the weight", weight)?, self.parameter(OP, "the bias", bias)?);
         self.along_rows(OP, -1, |x| {
-            let normed = x.sub(x.mean(keep(-1))?)?.rms_norm(weight.as_ref(), eps)?;
+            let normed = normalized(x, true, eps)?;
+            let normed = weight.map_or(Ok(normed.clone()), |weight| normed.mul(weight))?;
             bias.map_or(Ok(normed.clone()), |bias| normed.add(bias))
         })
     }
@@ -37,7 +43,7 @@ impl Tensor {
         const OP: &str = "rms_norm";
         let weight = self.parameter(OP, "the weight", weight)?;
         self.along_rows(OP, -1, |x| {
-            let normed = x.mul(x.square()?.mean(keep(-1))?.add(eps)?.rsqrt()?)?;
+            let normed = normalized(x, false, eps)?;
             weight.map_or(Ok(normed.clone()), |weight| normed.mul(weight))
         })
     }
@@ -62,4 +68,17 @@ impl Tensor {
         };
         parameter.map(prepare).transpose()
     }
+}
+
+/// Divides each row by its root mean square, after taking off its mean if it is to be `centred`.
+fn normalized(x: &Tensor, centred: bool, eps: f64) -> Result<Tensor> {
+    let centre = move |x: &Tensor| if centred { x.sub(x.mean(keep(-1))?) } else { Ok(x.clone()) };
+    let scale = move |x: &Tensor| x.square()?.mean(keep(-1))?.add(eps)?.rsqrt();
+    let spread = centre(x)?;
+    spread.mul(scale(&spread)?)?.with_gradient(&[x], move |b| {
+        let spread = centre(&b.inputs[0])?;
+        let scale = scale(&spread)?;
+        let normed = spread.mul(&scale)?;
+        centre(b.grad)?.sub(normed.mul(b.grad.mul(&normed)?.mean(keep(-1))?)?)?.mul(scale)
+    })
 }

@@ -69,7 +69,10 @@ impl Tensor {
 
     /// The standard deviation: the square root of `var`.
     pub fn std(&self, axes: impl Into<Axes>, ddof: usize) -> Result<Tensor> {
-        self.reduction("std", FLOAT, axes.into(), self.dtype(), |x, over| x.variance(over, ddof)?.sqrt())
+        self.reduction("std", FLOAT, axes.into(), self.dtype(), |x, over| {
+            let variance = x.variance(over, ddof)?;
+            variance.sqrt()?.with_slope(&variance, |_, y| over_norm(&y.device().full(&[], 0.5, y.dtype())?, y))
+        })
     }
 
     /// The square root of the sum of squares.
@@ -81,14 +84,22 @@ impl Tensor {
     /// counts the elements other than zero.
     pub fn vector_norm(&self, order: f64, axes: impl Into<Axes>) -> Result<Tensor> {
         self.reduction("vector_norm", INEXACT, axes.into(), self.dtype().part(), |x, over| {
-            let size = x.abs()?;
+            // A square is smooth at zero, which it would not be by way of `abs`.
+            let size = if order == 2.0 && x.dtype().is_float() { x.clone() } else { x.abs()? };
             match order {
                 f64::INFINITY => size.fold(Reducer::Max, over),
                 f64::NEG_INFINITY => size.fold(Reducer::Min, over),
                 0.0 => size.ne(0)?.to_dtype(size.dtype())?.fold(Reducer::Sum, over),
                 1.0 => size.fold(Reducer::Sum, over),
-                2.0 => size.square()?.fold(Reducer::Sum, over)?.sqrt(),
-                _ => size.pow(order)?.fold(Reducer::Sum, over)?.pow(order.recip()),
+                2.0 => size.square()?.fold(Reducer::Sum, over)?.sqrt()?.with_slope(&size, over_norm),
+                _ => size.pow(order)?.fold(Reducer::Sum, over)?.pow(order.recip())?.with_slope(
+                    &size,
+                    move |size, norm| {
+                        let share = over_norm(size, norm)?;
+                        let is_zero = share.eq(0)?;
+                        is_zero.where_cond(0, is_zero.where_cond(1, share)?.pow(order - 1.0)?)
+                    },
+                ),
             }
         })
     }
@@ -175,7 +186,7 @@ impl Tensor {
             .iter()
             .fold(self.layout.clone(), |layout, &axis| layout.slice(axis, 0, self.shape()[axis].min(1), 1));
         // Each reduction gets a subtraction of its own to fuse, so that the differences are never stored.
-        let shifted = || self.sub(self.view(first.clone()));
+        let shifted = || self.sub(self.view(first.clone()).detached());
         let distances = shifted()?.sub(shifted()?.average(over)?)?;
         distances.square()?.fold(Reducer::Sum, over)?.div(over.count.saturating_sub(ddof))
     }
@@ -187,8 +198,14 @@ impl Tensor {
         }
         let mut shape = self.layout.shape.clone();
         over.others(self).for_each(|axis| shape[axis] = 1);
-        found.where_cond(self.device().iota(over.count)?.reshaped(&shape)?, i32::MAX)?.fold(Reducer::Min, over)
+        let positions = found.where_cond(self.device().iota(over.count)?.reshaped(&shape)?, i32::MAX)?;
+        Ok(positions.fold(Reducer::Min, over)?.without_gradient(over.op, &[self]))
     }
+}
+
+/// `x / norm`, and 0 where the norm is: at the tip of its cone, a norm's gradient is taken as zero.
+fn over_norm(x: &Tensor, norm: &Tensor) -> Result<Tensor> {
+    x.div(norm.eq(0)?.where_cond(f64::INFINITY, norm)?)
 }
 
 impl Over {

@@ -7,6 +7,7 @@
 use super::args::{ANY, ARITHMETIC, Domain, NUMBER, Operand};
 use crate::{
     DType, Result, Tensor,
+    autodiff::Backward,
     graph::{MERGE_WAYS, Op, Reducer},
     layout::Layout,
 };
@@ -115,6 +116,7 @@ impl Tensor {
         let region = Box::new(Layout::from_axes(shape.into_iter().zip([size as isize * stride, 0, 1]), 0).coalesce());
         let working = if combine.is_some() { self.dtype().compute() } else { self.dtype() };
         let (mut positions, mut value) = (positions.flatten()?, value.to_dtype(working)?.reshaped(&shape)?);
+        let given = (positions.clone(), value.clone());
 
         let mut primitive = Op::Scatter { region: region.clone(), stride, combine };
         let is_direct = self.device().backend().implements(&primitive, working);
@@ -122,13 +124,39 @@ impl Tensor {
             .to_dtype(if is_direct { working } else { self.dtype() })?
             .contiguous()?
             .reshaped(&[outer, size, inner])?;
+        let original = target.clone();
         if !is_direct {
             (positions, value) = without_repeats(&target, &positions, &value, combine)?;
             primitive = Op::Update { region, stride };
         }
         let positions = positions.reshaped(&[count, 1])?.expand(op, "the index", &shape)?;
         let updated = target.updated(primitive, value.to_dtype(target.dtype())?, Some(positions))?;
+        let updated = updated.with_gradient(&[&original, &given.1, &given.0], move |b| gradient(combine, b))?;
         updated.reshaped(self.shape())?.to_dtype(self.dtype())
+    }
+}
+
+/// The gradient of a scatter along axis 1, for its target or its value. Its third input is the positions.
+fn gradient(combine: Option<Reducer>, b: Backward) -> Result<Tensor> {
+    let (target, value, positions) = (&b.inputs[0], &b.inputs[1], &b.inputs[2]);
+    let picked = |x: &Tensor| x.take(&[(1, positions.clone())]);
+    match combine {
+        Some(Reducer::Sum) if b.wanted == 0 => Ok(b.grad.clone()),
+        Some(Reducer::Sum) => picked(b.grad),
+        None if b.wanted == 0 => b.grad.clone().index_put(1, positions, 0),
+        None => {
+            let turn = target.device().iota(positions.len())?.reshaped(&[positions.len(), 1])?;
+            let last = target.device().zeros(&[1, target.shape()[1], 1], DType::I32)?.index_put(1, positions, &turn)?;
+            picked(&last)?.eq(turn)?.where_cond(picked(b.grad)?, 0)
+        }
+        Some(_) => {
+            // Those that tie for the extreme share the gradient.
+            let (result, dtype) = (b.output.widen()?, value.dtype());
+            let (stays, wins) =
+                (target.widen()?.eq(&result)?.to_dtype(dtype)?, value.eq(picked(&result)?)?.to_dtype(dtype)?);
+            let share = b.grad.widen()?.div(stays.clone().index_add(1, positions, &wins)?)?;
+            if b.wanted == 0 { share.mul(stays) } else { picked(&share)?.mul(wins) }
+        }
     }
 }
 

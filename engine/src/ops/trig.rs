@@ -26,12 +26,12 @@ impl Tensor {
 
     /// The inverse sine.
     pub fn asin(&self) -> Result<Tensor> {
-        self.float_op("asin", |x| x.atan2(other_leg(x)?))
+        self.float_op("asin", |x| x.atan2(other_leg(x)?)?.with_slope(x, |x, _| other_leg(x)?.recip()))
     }
 
     /// The inverse cosine.
     pub fn acos(&self) -> Result<Tensor> {
-        self.float_op("acos", |x| other_leg(x)?.atan2(x))
+        self.float_op("acos", |x| other_leg(x)?.atan2(x)?.with_slope(x, |x, _| other_leg(x)?.rdiv(-1)))
     }
 
     /// The inverse tangent.
@@ -48,7 +48,9 @@ impl Tensor {
     pub fn sinh(&self) -> Result<Tensor> {
         self.float_op("sinh", |x| {
             let grown = x.abs()?.expm1()?;
-            with_large_tail(x, grown.add(grown.div(grown.add(1)?)?)?.mul(0.5)?)?.copysign(x)
+            with_large_tail(x, grown.add(grown.div(grown.add(1)?)?)?.mul(0.5)?)?
+                .copysign(x)?
+                .with_slope(x, |x, _| x.cosh())
         })
     }
 
@@ -56,7 +58,7 @@ impl Tensor {
     pub fn cosh(&self) -> Result<Tensor> {
         self.float_op("cosh", |x| {
             let grown = x.abs()?.exp()?;
-            with_large_tail(x, grown.add(grown.recip()?)?.mul(0.5)?)
+            with_large_tail(x, grown.add(grown.recip()?)?.mul(0.5)?)?.with_slope(x, |x, _| x.sinh())
         })
     }
 
@@ -69,7 +71,9 @@ impl Tensor {
     pub fn asinh(&self) -> Result<Tensor> {
         self.float_op("asinh", |x| {
             let (size, square) = (x.abs()?, x.square()?);
-            log1p_or_doubled(&size, size.add(square.div(square.add(1)?.sqrt()?.add(1)?)?)?)?.copysign(x)
+            log1p_or_doubled(&size, size.add(square.div(square.add(1)?.sqrt()?.add(1)?)?)?)?
+                .copysign(x)?
+                .with_slope(x, |x, _| x.square()?.add(1)?.rsqrt())
         })
     }
 
@@ -77,7 +81,8 @@ impl Tensor {
     pub fn acosh(&self) -> Result<Tensor> {
         self.float_op("acosh", |x| {
             let above = x.sub(1)?;
-            log1p_or_doubled(x, above.add(above.sqrt()?.mul(x.add(1)?.sqrt()?)?)?)
+            log1p_or_doubled(x, above.add(above.sqrt()?.mul(x.add(1)?.sqrt()?)?)?)?
+                .with_slope(x, |x, _| x.sub(1)?.mul(x.add(1)?)?.rsqrt())
         })
     }
 
@@ -85,7 +90,8 @@ impl Tensor {
     pub fn atanh(&self) -> Result<Tensor> {
         self.float_op("atanh", |x| {
             let size = x.abs()?;
-            size.mul(2)?.div(size.rsub(1)?)?.log1p()?.mul(0.5)?.copysign(x)
+            let y = size.mul(2)?.div(size.rsub(1)?)?.log1p()?.mul(0.5)?.copysign(x)?;
+            y.with_slope(x, |x, _| x.rsub(1)?.mul(x.add(1)?)?.recip())
         })
     }
 }

@@ -65,15 +65,16 @@ impl Tensor {
         }
         check_shape(OP, &shape)?;
         let mut joined = Tensor::primitive(first.device(), Op::Uninit, Inputs::new(), &shape, first.dtype())?;
-        let mut start = 0;
+        let (mut start, mut starts) = (0, Vec::new());
         let mut parts: Vec<Tensor> = tensors.iter().copied().cloned().collect();
         text::share_dictionary(&mut parts)?;
         for tensor in &parts {
             let len = tensor.shape()[along];
             joined = joined.write(OP, Layout::dense(&shape).slice(along, start, len, 1), tensor, None)?;
+            starts.push(start);
             start += len;
         }
-        Ok(joined)
+        joined.with_gradient(tensors, move |b| b.grad.narrow(axis, starts[b.wanted], b.inputs[b.wanted].shape()[along]))
     }
 
     /// Joins tensors of one shape along a new axis.
@@ -101,7 +102,7 @@ impl Tensor {
     }
 
     /// Adds an update or scatter of this tensor, which is the whole of its node.
-    pub(super) fn updated(&self, op: Op, value: Tensor, index: Option<Tensor>) -> Result<Tensor> {
+    pub(crate) fn updated(&self, op: Op, value: Tensor, index: Option<Tensor>) -> Result<Tensor> {
         // One kernel cannot read and write a buffer, so a part of the target is copied out first.
         let value = if Arc::ptr_eq(&value.node, &self.node) { value.copy()? } else { value };
         Tensor::primitive(

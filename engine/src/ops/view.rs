@@ -37,7 +37,7 @@ impl Tensor {
     }
 
     /// [`reshape`](Self::reshape) to a shape that is known to fit, of any rank.
-    pub(super) fn reshaped(&self, shape: &[usize]) -> Result<Tensor> {
+    pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Tensor> {
         if self.is_empty() {
             return Ok(self.view(Layout::constant(shape)));
         }
@@ -56,6 +56,11 @@ impl Tensor {
     /// is evaluated.
     pub fn contiguous(&self) -> Result<Tensor> {
         if self.is_whole() { Ok(self.clone()) } else { self.copy() }
+    }
+
+    /// The same values, through which no gradient flows.
+    pub fn stop_gradient(&self) -> Result<Tensor> {
+        Ok(self.detached())
     }
 
     pub(crate) fn copy(&self) -> Result<Tensor> {
@@ -110,7 +115,7 @@ impl Tensor {
     }
 
     /// Broadcasts an operand, which the error calls `what`. The result may be larger than any tensor.
-    pub(super) fn expand(&self, op: &'static str, what: &str, shape: &[usize]) -> Result<Tensor> {
+    pub(crate) fn expand(&self, op: &'static str, what: &str, shape: &[usize]) -> Result<Tensor> {
         let countable = shape.iter().try_fold(1usize, |len, &size| len.checked_mul(size)).is_some();
         ensure!(countable, Limit, op, "{what} is too large once broadcast to {shape:?}");
         let layout = self.layout.broadcast(shape);

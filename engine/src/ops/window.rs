@@ -169,7 +169,8 @@ impl Tensor {
             shape.push(slide.size);
         }
         check_shape(op, &shape[..rank])?;
-        let fill = fill.reshaped(&[])?.expand(op, "the set of windows", &shape)?;
+        let value = fill.reshaped(&[])?;
+        let fill = value.expand(op, "the set of windows", &shape)?;
         let arranged = |layout: Layout| order.map_or(layout.clone(), |order| layout.permute(order));
         if self.is_empty() {
             return Ok(fill.view(arranged(fill.layout.clone())));
@@ -201,11 +202,63 @@ impl Tensor {
             });
         }
         let source = self.view(arranged(source));
-        if guarded.is_empty() {
-            return Ok(source);
+        let windows = match guarded[..] {
+            [] if slides.iter().all(|slide| slide.reach() <= slide.stride as i64) => return Ok(source),
+            [] => source,
+            _ => source.guarded(guarded, &value)?,
+        };
+        let (slides, order) = (slides.to_vec(), order.map_or_else(|| (0..shape.len()).collect(), Shape::from_slice));
+        windows.with_gradient(&[self, &value], move |b| {
+            let x = &b.inputs[0];
+            if b.wanted == 1 {
+                let mask = |value: bool, shape: &[usize]| x.device().full(shape, value, DType::Bool);
+                let is_inside = mask(true, x.shape())?.windows(op, &slides, &mask(false, &[])?, Some(&order))?;
+                return is_inside.where_cond(0, b.grad);
+            }
+            let mut inverse = order.clone();
+            order.iter().enumerate().for_each(|(place, &axis)| inverse[axis] = place);
+            b.grad.view(b.grad.layout.permute(&inverse)).overlap_add(op, &slides, x.shape())
+        })
+    }
+
+    /// Moves each address of this view along `axes`, and gives the one element of `fill` in their padding.
+    fn guarded(&self, axes: Vec<WindowAxis>, fill: &Tensor) -> Result<Tensor> {
+        let inputs = [self.clone(), fill.expand("windows", "the fill", self.shape())?];
+        Tensor::primitive(self.device(), Op::Window(axes.into()), inputs.into(), self.shape(), self.dtype())
+    }
+
+    /// The transpose of [`windows`](Self::windows): adds these windows, whose own axes come last, into
+    /// a tensor of `shape`. Each element looks up the windows that hold it, so nothing is scattered.
+    pub(super) fn overlap_add(&self, op: &'static str, slides: &[Slide], shape: &[usize]) -> Result<Tensor> {
+        let (rank, count) = (shape.len(), slides.len());
+        let taps: Vec<isize> = (rank as isize..(rank + count) as isize).collect();
+        let mut source = self.flip(&taps)?.layout.clone();
+        source.shape[..rank].copy_from_slice(shape);
+        // With the window's own axes first, the CPU reduces whole rows at a time.
+        let order: Shape = (rank..rank + count).chain(0..rank).collect();
+        let mut axes = Vec::new();
+        for (within, slide) in (rank..).zip(slides) {
+            let mut coordinate = Layout::constant(&source.shape);
+            coordinate.strides[slide.axis] = slide.spread as isize;
+            coordinate.strides[within] = slide.dilation as isize;
+            axes.push(WindowAxis {
+                coordinate: coordinate.permute(&order).coalesce(),
+                padding: slide.reach() as isize - 1 - slide.padding[0],
+                dilation: slide.stride,
+                size: self.shape()[slide.axis],
+                stride: std::mem::take(&mut source.strides[slide.axis]),
+            });
         }
-        let (shape, fill) = (source.layout.shape.clone(), fill.view(arranged(fill.layout.clone())));
-        Tensor::primitive(self.device(), Op::Window(guarded.into()), [source, fill].into(), &shape, self.dtype())
+        let zero = self.alike(op, 0)?;
+        let terms = if self.is_empty() {
+            zero.expand(op, "zero", &source.permute(&order).shape)
+        } else {
+            self.view(source.permute(&order)).guarded(axes, &zero)
+        }?;
+        let slides = slides.to_vec();
+        terms
+            .sum(&(0..count as isize).collect::<Vec<_>>()[..])?
+            .with_gradient(&[self], move |b| b.grad.windows(op, &slides, &zero, None))
     }
 }
 

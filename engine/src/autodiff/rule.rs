@@ -1,0 +1,95 @@
+//! How an op replaces the gradient of its formula.
+//!
+//! ```ignore
+//! x.softplus_formula()?.with_slope(x, |x, _| x.sigmoid())
+//! y.with_gradient(&[x], |b| b.output.mul(b.grad.sub(b.grad.mul(b.output)?.sum(keep(-1))?)?))
+//! x.sub(x.max(keep(-1))?.detached())
+//! ```
+//!
+//! A rule is written with ordinary ops, which gives the higher derivatives. It has to take tensors
+//! from its argument: one that it captured would be a constant to those. Outside `grad`, none of
+//! these adds anything to the graph.
+
+use super::tape::{self, JointRule, Marks, Place, Rule, Step};
+use crate::{Result, Tensor};
+
+/// What a rule is asked.
+#[derive(Clone, Copy)]
+pub(crate) struct Backward<'a> {
+    /// The gradient of the output.
+    pub grad: &'a Tensor,
+    pub inputs: &'a [Tensor],
+    pub output: &'a Tensor,
+    /// The position of the input whose gradient is wanted.
+    pub wanted: usize,
+}
+
+impl<'a> Backward<'a> {
+    pub(super) fn new(grad: &'a Tensor, inputs: &'a [Tensor], output: &'a Tensor) -> Self {
+        Self { grad, inputs, output, wanted: 0 }
+    }
+
+    /// Asks `rule` for each gradient that is wanted.
+    pub(super) fn each(
+        self,
+        wanted: &[bool],
+        rule: &dyn Fn(Backward) -> Result<Tensor>,
+    ) -> Result<Vec<Option<Tensor>>> {
+        (0..wanted.len()).map(|input| wanted[input].then(|| rule(Self { wanted: input, ..self })).transpose()).collect()
+    }
+}
+
+impl Tensor {
+    /// The same values, as a constant.
+    pub(crate) fn detached(&self) -> Tensor {
+        let mut constant = self.clone();
+        constant.marks = Marks::default();
+        constant
+    }
+
+    /// Makes this tensor a function of `inputs` alone, with `rule` giving the gradient of each that is
+    /// a float. That may have another float dtype, and a shape that the input was broadcast to.
+    pub(crate) fn with_gradient(
+        self,
+        inputs: &[&Tensor],
+        rule: impl Fn(Backward) -> Result<Tensor> + Send + Sync + 'static,
+    ) -> Result<Tensor> {
+        self.with_rule(inputs, Box::new(rule))
+    }
+
+    /// [`with_gradient`](Self::with_gradient) for an elementwise function of `x`, whose derivative
+    /// `slope` gives from the input and the output.
+    pub(crate) fn with_slope(
+        self,
+        x: &Tensor,
+        slope: impl Fn(&Tensor, &Tensor) -> Result<Tensor> + Send + Sync + 'static,
+    ) -> Result<Tensor> {
+        self.with_gradient(&[x], move |b| b.grad.mul(slope(&b.inputs[0], b.output)?))
+    }
+
+    /// Makes it an error of `op` to differentiate through this function of `inputs`.
+    pub(crate) fn without_gradient(mut self, op: &'static str, inputs: &[&Tensor]) -> Tensor {
+        const WHY: &str = "this op has no gradient; to treat its result as a constant, pass that through stop_gradient";
+        self.marks = Marks::default();
+        for (tape, _) in inputs.iter().flat_map(|input| input.marks.open()) {
+            self.marks.add(tape, Place::Refused(op, WHY));
+        }
+        self
+    }
+
+    fn with_rule(
+        self,
+        inputs: &[&Tensor],
+        rule: Box<dyn Fn(Backward) -> Result<Tensor> + Send + Sync>,
+    ) -> Result<Tensor> {
+        if !self.marks.is_watched() && !inputs.iter().any(|input| input.marks.is_watched()) {
+            return Ok(self);
+        }
+        let joint: Box<JointRule> = Box::new(move |step, grads, wanted| {
+            Backward::new(&grads[0], &step.inputs, &step.outputs[0]).each(wanted, &rule)
+        });
+        let step =
+            Step { inputs: inputs.iter().copied().cloned().collect(), outputs: vec![self], rule: Rule::Joint(joint) };
+        Ok(tape::note(&tape::tapes_of(&step.inputs), step)?.remove(0))
+    }
+}
