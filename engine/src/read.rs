@@ -86,7 +86,9 @@ impl Tensor {
         let bytes = (source.device() != &device).then(|| source.read_bytes());
         async move {
             match bytes {
-                Some(bytes) => device.from_bytes(&bytes.await?, source.shape(), source.dtype()),
+                Some(bytes) => device
+                    .from_bytes(&bytes.await?, source.shape(), source.dtype())
+                    .map(|moved| moved.without_gradient("to_device", &[&source])),
                 None => Ok(source),
             }
         }

@@ -5,6 +5,7 @@ import { WefterError, checkOptions, isPlainObject, refuse } from "./error.js";
 import * as wasm from "./generated/wefter_web.js";
 import { checkSynchronous, dispose, scope } from "./memory.js";
 import { Tensor } from "./tensor.js";
+import { mapTensors, refill, share } from "./tree.js";
 
 /** The options of `compile`. */
 export interface CompileOptions {
@@ -53,10 +54,8 @@ export function compile<Args extends unknown[], Result>(
     const recording = recall(recordings, key);
     const record = (standIns: number[]): number[] =>
       scope(() => {
-        const result = body(...(refill(args, standIns) as Args));
-        const results: Tensor[] = [];
-        recording.result = mapTensors(result, (tensor) => (results.push(tensor), tensor));
-        return results.map((tensor) => tensor.handle("compile: a result")).map(wasm.share);
+        recording.result = mapTensors("compile: the result", body(...refill(args, standIns)), (tensor) => tensor);
+        return share("compile: a result", recording.result);
       });
     const handles = tensors.map((tensor) => wasm.share(tensor.handle("compile: an argument")));
     dispose(donate.map((position) => args[position]));
@@ -96,18 +95,4 @@ function signature(value: unknown, tensors: Tensor[]): string {
   return `{${Object.entries(value)
     .map(([name, item]) => JSON.stringify(name) + signature(item, tensors))
     .join()}}`;
-}
-
-/** A copy of `value` with the tensors of `handles` in the places of its own. */
-function refill(value: unknown, handles: number[]): unknown {
-  let next = 0;
-  return mapTensors(value, () => new Tensor(handles[next++] as number));
-}
-
-function mapTensors(value: unknown, replace: (tensor: Tensor) => Tensor): unknown {
-  if (value instanceof Tensor) return replace(value);
-  if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => mapTensors(item, replace));
-  if (!isPlainObject(value)) refuse("compile: the result", "a tensor, or an array or plain object of them", value);
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapTensors(item, replace)]));
 }

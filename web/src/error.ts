@@ -16,7 +16,7 @@ export class WefterError extends Error {
 }
 
 /** @internal The calls that the engine's messages may mention. `bind` adds the ops. */
-export const callNames = new Set(["toDevice", "fromBytes", "gpuBuffer"]);
+export const callNames = new Set(["toDevice", "fromBytes", "gpuBuffer", "customVjp"]);
 
 /** @internal The module's errors come through here, to have the calls that they name spelled in camelCase. */
 export function engineError(kind: ErrorKind, message: string): WefterError {

@@ -1,5 +1,16 @@
 /** Wefter, a portable GPU tensor engine. */
 
+export {
+  type Argnums,
+  type GradOptions,
+  type Grads,
+  type Pullback,
+  checkpoint,
+  customVjp,
+  grad,
+  valueAndGrad,
+  vjp,
+} from "./autodiff.js";
 export { type CompileOptions, type Compiled, compile } from "./compile.js";
 export { type AdapterInfo, Device, type Stats, type TensorOptions, type Tier } from "./device.js";
 export type { ArrayOf, DType, TypedArray } from "./dtype.js";

@@ -5,6 +5,8 @@
 
 #![cfg(target_family = "wasm")]
 
+mod autodiff;
+mod callback;
 mod compile;
 mod decode;
 mod device;
