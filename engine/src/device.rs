@@ -91,12 +91,18 @@ impl Device {
         if options.hardware == Hardware::Cpu {
             return Ok(Self::cpu());
         }
-        let counters = Arc::<Counters>::default();
-        match Gpu::open(&options, Arc::clone(&counters)).await {
-            Ok((gpu, adapter)) => Ok(Self::new(Box::new(gpu), Some(adapter), counters)),
+        match Self::request_gpu(&options).await {
             Err(error) if options.hardware == Hardware::Auto && error.kind() == ErrorKind::NoAdapter => Ok(Self::cpu()),
-            Err(error) => Err(error),
+            outcome => outcome,
         }
+    }
+
+    /// [`request`](Self::request) with no fallback, so that the npm package can leave out the CPU's kernels.
+    #[doc(hidden)]
+    pub async fn request_gpu(options: &DeviceOptions) -> Result<Self> {
+        let counters = Arc::<Counters>::default();
+        let (gpu, adapter) = Gpu::open(options, Arc::clone(&counters)).await?;
+        Ok(Self::new(Box::new(gpu), Some(adapter), counters))
     }
 
     /// Every adapter that can run the engine, best first.

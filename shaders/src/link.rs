@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 macro_rules! library {
-    ($($name:literal),*) => { concat!($(include_str!(concat!("../wgsl/library/", $name, ".wgsl")), "\n"),*) };
+    ($($name:literal),*) => { concat!($(include_str!(concat!(env!("WGSL"), "/library/", $name, ".wgsl")), "\n"),*) };
 }
 
 static SOURCE: LazyLock<String> = LazyLock::new(|| {

@@ -18,7 +18,7 @@ macro_rules! templates {
             }
 
             pub(crate) const fn source(self) -> &'static str {
-                match self { $(Self::$variant => include_str!(concat!("../wgsl/kernels/", $name, ".wgsl"))),* }
+                match self { $(Self::$variant => include_str!(concat!(env!("WGSL"), "/kernels/", $name, ".wgsl"))),* }
             }
         }
     };

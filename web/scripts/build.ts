@@ -1,4 +1,4 @@
-/** Builds `dist/`: the bindings from the engine's source, the WebAssembly modules, the scripts and their types. */
+/** Builds `dist/`: the bindings from the engine's source, the WebAssembly module, the scripts and their types. */
 
 import { execFile } from "node:child_process";
 import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
@@ -8,7 +8,7 @@ import { gzipSync } from "node:zlib";
 
 import { type Plugin, build } from "rolldown";
 
-import { GENERATOR_CRATE, MODULE_CRATES, ROOT, TARGET, TARGET_DIR, cargo } from "./toolchain.js";
+import { GENERATOR_CRATE, MODULE_CRATE, ROOT, TARGET, TARGET_DIR, cargo } from "./toolchain.js";
 
 const WEB = join(ROOT, "web");
 const GENERATED = join(WEB, "src", "generated");
@@ -28,19 +28,16 @@ async function run(program: string, ...args: string[]): Promise<void> {
   }
 }
 
-/** Writes a module's glue, and a script that holds the module itself. */
-async function embed(name: string): Promise<void> {
-  await run(GENERATOR, "glue", join(TARGET_DIR, TARGET, "web", `${name}.wasm`), GENERATED);
-  const module = join(GENERATED, `${name}_bg.wasm`);
-  await run(GENERATOR, "pack", module, `${module}.lzma`);
-  const script = `/** @internal */\nexport const embedded: string = "${await readFile(`${module}.lzma`, "base64")}";\n`;
-  await writeFile(join(GENERATED, `${name}.embedded.ts`), script);
+/** Writes a script that holds one part of the module. */
+async function embed(part: string): Promise<void> {
+  const packed = await readFile(join(GENERATED, `${part}.wasm.lzma`), "base64");
+  await writeFile(join(GENERATED, `${part}.ts`), `/** @internal */\nexport const embedded: string = "${packed}";\n`);
 }
 
 /** Asks the module for the engine's dtypes. */
 async function listDtypes(): Promise<void> {
   const glue = await import("../src/generated/wefter_web.js");
-  glue.initSync({ module: await readFile(join(GENERATED, "wefter_web_bg.wasm")) });
+  glue.initSync({ module: await readFile(join(GENERATED, "main.wasm")) });
   const names = JSON.stringify(glue.dtypeNames().split(" "));
   await writeFile(
     join(GENERATED, "dtypes.ts"),
@@ -51,30 +48,34 @@ async function listDtypes(): Promise<void> {
 const shadowGlobals: Plugin = {
   name: "shadow-globals",
   transform: {
-    filter: { id: /generated[\\/]wefter_web\w*\.js$/ },
+    filter: { id: /generated[\\/]wefter_web\.js$/ },
     handler: (glue) => `import { ${SHADOWED} } from "../host.js";\n${glue}`,
   },
 };
 
-/** One file for each entry point, with nothing left to import. */
-async function bundle(entry: string): Promise<void> {
+/** `index.js` stands alone. The other entry point imports it, and it imports `cpu.js` when that is needed. */
+async function bundle(): Promise<void> {
   await build({
-    input: join(WEB, "src", `${entry}.ts`),
+    input: ["index", "check"].map((entry) => join(WEB, "src", `${entry}.ts`)),
+    preserveEntrySignatures: "allow-extension",
     plugins: [shadowGlobals],
     transform: { target: "es2022" },
-    output: { file: join(DIST, `${entry}.js`), minify: true, comments: false },
+    output: { dir: DIST, chunkFileNames: "[name].js", minify: true, comments: false },
   });
 }
 
 cargo("build", ...GENERATOR_CRATE);
 await run(GENERATOR, "ops", join(ROOT, "engine", "src"), GENERATED);
-cargo("build", ...MODULE_CRATES);
-await Promise.all([embed("wefter_web"), embed("wefter_web_check")]);
+cargo("build", ...MODULE_CRATE);
+await run(GENERATOR, "module", join(TARGET_DIR, TARGET, "web", "wefter_web.wasm"), GENERATED);
+await Promise.all(["main", "cpu", "check"].map(embed));
 await listDtypes();
 
 await rm(DIST, { recursive: true, force: true });
-await Promise.all([bundle("index"), bundle("check"), run(process.execPath, TSC, "--project", "tsconfig.build.json")]);
+await Promise.all([bundle(), run(process.execPath, TSC, "--project", "tsconfig.build.json")]);
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) await copyFile(join(ROOT, licence), join(WEB, licence));
 
-const bytes = gzipSync(await readFile(join(DIST, "index.js"))).length;
-console.log(`dist/index.js: ${(bytes / 1000).toFixed(1)} kB gzipped`);
+for (const script of ["index.js", "cpu.js", "check.js"]) {
+  const bytes = gzipSync(await readFile(join(DIST, script))).length;
+  console.log(`dist/${script}: ${(bytes / 1000).toFixed(1)} kB gzipped`);
+}

@@ -12,12 +12,7 @@ export const ROOT = resolve(import.meta.dirname, "../..");
 export const TARGET_DIR = join(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target"), "web");
 
 export const GENERATOR_CRATE = ["--package=wefter-web-generator", "--features=generator", "--profile=generator"];
-export const MODULE_CRATES = [
-  "--package=wefter-web",
-  "--package=wefter-web-check",
-  `--target=${TARGET}`,
-  "--profile=web",
-];
+export const MODULE_CRATE = ["--package=wefter-web", `--target=${TARGET}`, "--profile=web"];
 
 const FALLBACK = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wefter", "rust-wasm");
 const FALLBACK_PACKAGES = ["rust=1.96.0", `rust-std-${TARGET}=1.96.0`];
@@ -52,6 +47,8 @@ const COMPACT_MOVES = ["-Cllvm-args=--max-store-memcpy=1", "-Cllvm-args=--max-st
 
 const RUSTFLAGS = [
   "-Ctarget-feature=+simd128",
+  // The generator follows these to cut the module into parts.
+  "-Clink-arg=--emit-relocs",
   // LLVM makes no promise to keep its options.
   ...(spawnSync("rustc", [...COMPACT_MOVES, "--print=cfg"], { env }).status === 0 ? COMPACT_MOVES : []),
   // A panic's location would otherwise name the builder's folders.

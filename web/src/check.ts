@@ -1,14 +1,16 @@
 /**
  * `wefter/check`: runs the engine's case table on a GPU and on the CPU, and compares them. It has a
- * module and a device of its own, so the main entry point carries none of it.
+ * device of its own, and the main entry point carries none of it.
  */
 
-import { unpack } from "./embedded.js";
 import { checkOptions, refuse } from "./error.js";
-import instantiate, { Session } from "./generated/wefter_web_check.js";
-import { embedded } from "./generated/wefter_web_check.embedded.js";
+import { embedded } from "./generated/check.js";
+import { CaseTable } from "./generated/wefter_web.js";
 import { requestAdapter, withAdapter } from "./host.js";
+// With this, the bundler leaves what both entry points use in `index.js`.
+import "./index.js";
 import type { DeviceOptions } from "./init.js";
+import { extend, loadCpu, once } from "./parts.js";
 
 /** The options of `check`. */
 export interface CheckOptions extends Omit<DeviceOptions, "device"> {
@@ -32,7 +34,7 @@ export interface CheckReport {
   readonly unusedTemplates: string[];
 }
 
-let module: Promise<unknown> | undefined;
+const load = once(async (call: string) => extend(await loadCpu(call), embedded));
 
 /** Runs every form of every kernel, and a seeded sample of the ops, against the CPU reference. */
 export async function check(options: CheckOptions = {}): Promise<CheckReport> {
@@ -40,9 +42,8 @@ export async function check(options: CheckOptions = {}): Promise<CheckReport> {
   const { gpu, tier, powerPreference, sample = 100, seed = 0, onProgress, signal } = options;
   if (sample !== "all" && sample >>> 0 !== sample) refuse("check: options.sample", 'a count or "all"', sample);
   if (seed >>> 0 !== seed) refuse("check: options.seed", "a whole number of 32 bits", seed);
-  module ??= instantiate({ module_or_path: unpack(embedded) });
-  const [adapter] = await Promise.all([requestAdapter("check", gpu, powerPreference), module]);
-  const session = await withAdapter(adapter, () => Session.open(tier, sample === "all" ? undefined : sample, seed));
+  const [adapter] = await Promise.all([requestAdapter("check", gpu, powerPreference), load("check")]);
+  const session = await withAdapter(adapter, () => CaseTable.open(tier, sample === "all" ? undefined : sample, seed));
   try {
     const names = session.names();
     const failures: CheckReport["failures"] = [];

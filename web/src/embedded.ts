@@ -1,16 +1,36 @@
 /**
- * Unpacks a WebAssembly module that the build has put in the script itself. With no second file to
+ * Unpacks a WebAssembly module that the build has put in the script itself. With no .wasm file to
  * find, the package works under any bundler, from a CDN, in a Worker and in Node. A server's
  * compression takes back what base64 adds.
  *
  * The module is packed with LZMA, which leaves it a fifth smaller than gzip would. Platforms do not
  * offer that, and a general decoder would cost ten times the bytes of this one, which reads only
- * what the build writes: `lc` 3, `lp` 0, `pb` 0, and a known size.
+ * what the build writes: `lc` 4, `lp` 0, `pb` 0, and a known size.
  */
 
 /** @internal */
 export function unpack(base64: string): Uint8Array<ArrayBuffer> {
-  const input = atob(base64);
+  return mergeOperands(decompress(atob(base64)));
+}
+
+/** Undoes `sort_operands` of `rust/generator/src/pack.rs`. */
+function mergeOperands(packed: Uint8Array): Uint8Array<ArrayBuffer> {
+  // For each opcode, one more than the stream of its operand.
+  const streams = new Uint8Array(256).fill(1, 0x0c, 0x0e).fill(1, 0x10, 0x11);
+  streams.fill(2, 0x20, 0x23).fill(3, 0x41, 0x43).fill(4, 0x28, 0x3f);
+  const cursors = new Int32Array(packed.buffer, 0, 5);
+  const sorted = packed.subarray(cursors.byteLength);
+  const module = sorted.slice();
+  for (let at = cursors[0] as number, end = cursors[4] as number; at < end;) {
+    const opcode = (module[at++] = sorted[(cursors[0] as number)++] as number);
+    const stream = (streams[opcode] as number) - 1;
+    if (stream === 3 && at < end) module[at++] = sorted[(cursors[0] as number)++] as number;
+    while (stream >= 0 && at < end && (module[at++] = sorted[(cursors[stream] as number)++] as number) >= 0x80);
+  }
+  return module;
+}
+
+function decompress(input: string): Uint8Array {
   // The header has five bytes of settings and eight of size. The range coder's first byte is always 0.
   const size = [8, 7, 6, 5].reduce((high, at) => high * 256 + input.charCodeAt(at), 0);
   const coder = new RangeDecoder(input, 14);
@@ -24,7 +44,7 @@ export function unpack(base64: string): Uint8Array<ArrayBuffer> {
     model(12),
     model(12),
   ];
-  const [literals, slots, distances, alignment] = [model(8 * 0x300), model(4 * 64), model(128), model(16)];
+  const [literals, slots, distances, alignment] = [model(16 * 0x300), model(4 * 64), model(128), model(16)];
   const [matchLengths, repLengths] = [model(288), model(288)];
 
   const length = (lengths: Model): number => {
@@ -52,7 +72,7 @@ export function unpack(base64: string): Uint8Array<ArrayBuffer> {
   /** Decodes a literal or a match, and returns where the next begins. */
   const packet = (at: number): number => {
     if (!coder.bit(isMatch, state)) {
-      const context = at === 0 ? 0 : (output[at - 1] as number) >> 5;
+      const context = at === 0 ? 0 : (output[at - 1] as number) >> 4;
       output[at] = coder.literal(literals, context * 0x300, state < 7 ? -1 : echo(at));
       state = state < 4 ? 0 : state < 10 ? state - 3 : state - 6;
       return at + 1;

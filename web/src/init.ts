@@ -2,12 +2,11 @@
 
 import { Device, type Stats, type TensorOptions, type Tier } from "./device.js";
 import type { DType } from "./dtype.js";
-import { unpack } from "./embedded.js";
 import * as encode from "./encode.js";
 import { WefterError, checkOptions } from "./error.js";
-import instantiate, * as wasm from "./generated/wefter_web.js";
-import { embedded } from "./generated/wefter_web.embedded.js";
+import * as wasm from "./generated/wefter_web.js";
 import { requestAdapter, withAdapter } from "./host.js";
+import { loadCpu, loadMain } from "./parts.js";
 import type { Gpu, GpuBuffer, Pixels } from "./platform.js";
 import type { Tensor } from "./tensor.js";
 import type { Values } from "./values.js";
@@ -32,26 +31,20 @@ const OPTIONS = {
 };
 const NAMES = Object.keys(OPTIONS) as (keyof DeviceOptions)[];
 
-let module: Promise<wasm.InitOutput> | undefined;
-
-function load(): Promise<wasm.InitOutput> {
-  return (module ??= instantiate({ module_or_path: unpack(embedded) }));
-}
-
 async function open(call: string, options: DeviceOptions): Promise<Device> {
   encode.options(OPTIONS)(options, `${call}: options`, []);
   const { device = "auto", tier, powerPreference, gpu } = options;
   try {
     if (device !== "cpu") {
       // The browser looks for an adapter while the module is unpacked.
-      const [adapter, { memory }] = await Promise.all([requestAdapter(call, gpu, powerPreference), load()]);
-      return new Device(await withAdapter(adapter, () => wasm.openDevice(true, tier)), memory, adapter.info, gpu);
+      const [adapter, { memory }] = await Promise.all([requestAdapter(call, gpu, powerPreference), loadMain()]);
+      return new Device(await withAdapter(adapter, () => wasm.openGpu(tier)), memory, adapter.info, gpu);
     }
   } catch (error) {
     if (device === "gpu" || !(error instanceof WefterError && error.kind === "NoAdapter")) throw error;
   }
-  const { memory } = await load();
-  return new Device(await wasm.openDevice(false), memory);
+  const { memory } = await loadCpu(call);
+  return new Device(wasm.openCpu(), memory);
 }
 
 /** Opens another device, and leaves the package's functions on the device of `init`. */

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 
 import { unpack } from "../../src/embedded.js";
 
-test.each(["wefter_web", "wefter_web_check"])("the module %s unpacks byte for byte", (name) => {
-  const module = resolve(import.meta.dirname, `../../src/generated/${name}_bg.wasm`);
+test.each(["main", "cpu", "check"])("the part %s unpacks byte for byte", (name) => {
+  const module = resolve(import.meta.dirname, `../../src/generated/${name}.wasm`);
   expect(readFileSync(module).equals(unpack(readFileSync(`${module}.lzma`, "base64")))).toBe(true);
 });

@@ -76,6 +76,14 @@ test("the snippet runs on the CPU in a browser without WebGPU", async () => {
   expect(await logsOf(`${site.url}/${page}`)).toEqual([RESULT, "cpu"]);
 });
 
+test("a copy of the package without the CPU's part says what is missing", () => {
+  const alone = write("alone.js", readFileSync(join(app, ENTRY)));
+  const script = `import { init } from "./${alone}"; await init().catch((error) => console.log(error.message));`;
+  expect(run(process.execPath, write("lacking.js", script))).toContain(
+    "init: the CPU device's code, cpu.js, could not",
+  );
+});
+
 test("the snippet runs in a Worker", async () => {
   const worker = write("worker.js", SNIPPET.replace("wefter", ENTRY) + DONE);
   const page = plainPage(
@@ -87,17 +95,25 @@ test("the snippet runs in a Worker", async () => {
 });
 
 test("the snippet runs under Vite with no configuration, served and built", async () => {
-  write("index.html", `<script type="module" src="${write("main.js", SNIPPET + DONE)}"></script>`);
+  // With a query, it runs on the CPU in a Worker.
+  const body = SNIPPET.replace(/^import.*/, "") + DONE;
+  const worker = `import { init, tensor } from "wefter"; delete WorkerNavigator.prototype.gpu; (async () => {${body}})();`;
+  const script = `import { init, tensor } from "wefter";
+    if (location.search) new Worker(new URL("./${write("thread.js", worker)}", import.meta.url), { type: "module" });
+    else {${body}}`;
+  write("index.html", `<script type="module" src="${write("main.js", script)}"></script>`);
   const config = { root: app, configFile: false, logLevel: "error" } as const;
   const server = await (await createServer({ ...config, server: { host: "127.0.0.1", port: 0 } })).listen();
   try {
     expect(await logsOf(String(server.resolvedUrls?.local[0]))).toEqual([RESULT, "gpu"]);
+    expect(await logsOf(`${String(server.resolvedUrls?.local[0])}?cpu`)).toEqual([RESULT, "cpu"]);
   } finally {
     await server.close();
   }
   await build(config);
   await using site = await serve(join(app, "dist"));
   expect(await logsOf(`${site.url}/index.html`)).toEqual([RESULT, "gpu"]);
+  expect(await logsOf(`${site.url}/index.html?cpu`)).toEqual([RESULT, "cpu"]);
 });
 
 test("the snippet runs in Node, and before init a call says what is missing", () => {

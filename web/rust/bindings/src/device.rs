@@ -8,13 +8,18 @@ use crate::{
     registry::Held,
 };
 
-#[wasm_bindgen(js_name = openDevice, unchecked_return_type = "Promise<number>")]
-pub fn open(on_gpu: bool, tier: Option<String>) -> JsValue {
+#[wasm_bindgen(js_name = openGpu, unchecked_return_type = "Promise<number>")]
+pub fn open_gpu(tier: Option<String>) -> JsValue {
     promise(async move {
-        let hardware = if on_gpu { Hardware::Gpu } else { Hardware::Cpu };
         let tier = tier.map(|tier| tier.parse()).transpose()?;
-        Ok(Device::request(DeviceOptions { tier, ..hardware.into() }).await?.hold().into())
+        Ok(Device::request_gpu(&DeviceOptions { tier, ..Hardware::Gpu.into() }).await?.hold().into())
     })
+}
+
+/// Whatever only this reaches, which is the CPU's kernels, is a download of its own.
+#[wasm_bindgen(js_name = openCpu)]
+pub fn open_cpu() -> usize {
+    Device::cpu().hold()
 }
 
 #[wasm_bindgen(js_name = deviceTier)]

@@ -7,6 +7,7 @@
 
 mod autodiff;
 mod callback;
+mod check;
 mod compile;
 mod decode;
 mod device;

@@ -2,43 +2,28 @@
 //!
 //! - `ops ENGINE_SOURCE OUT` reads the op list from the engine's source, and writes a Rust dispatcher
 //!   and a TypeScript table with its types and docs. An op that it cannot bind is an error.
-//! - `glue MODULE OUT` runs wasm-bindgen, at the version of the lock file.
-//! - `pack MODULE OUT` compresses a module for `web/src/embedded.ts`.
+//! - `module MODULE OUT` runs wasm-bindgen, at the version of the lock file, and then cuts the module
+//!   into parts and compresses them for `web/src/embedded.ts`.
 
 mod docs;
 mod model;
+mod module;
+mod pack;
 mod parse;
 mod rust;
+mod split;
 mod typescript;
 
-use std::{env, fs, io::Write, path::Path};
+use std::{env, fs, path::Path};
 
 use anyhow::{Context, Result, bail};
-use lzma_rust2::{LzmaOptions, LzmaWriter};
 
 fn main() -> Result<()> {
     match &env::args().skip(1).collect::<Vec<_>>()[..] {
         [command, source, out] if command == "ops" => ops(source.as_ref(), out.as_ref()),
-        [command, module, out] if command == "glue" => wasm_bindgen_cli_support::Bindgen::new()
-            .input_path(module)
-            .web(true)?
-            .typescript(true)
-            .omit_default_module_path(true)
-            .remove_name_section(true)
-            .remove_producers_section(true)
-            .generate(out),
-        [command, module, out] if command == "pack" => pack(&fs::read(module)?, out.as_ref()),
-        _ => bail!("usage: wefter-web-generator ops ENGINE_SOURCE OUT | glue MODULE OUT | pack MODULE OUT"),
+        [command, module, out] if command == "module" => module::write(module.as_ref(), out.as_ref()),
+        _ => bail!("usage: wefter-web-generator ops ENGINE_SOURCE OUT | module MODULE OUT"),
     }
-}
-
-/// Writes an `.lzma` file, with the settings that the package's decoder assumes.
-fn pack(module: &[u8], out: &Path) -> Result<()> {
-    let options =
-        LzmaOptions { lc: 3, lp: 0, pb: 0, nice_len: LzmaOptions::NICE_LEN_MAX, ..LzmaOptions::with_preset(6) };
-    let mut writer = LzmaWriter::new_use_header(Vec::new(), &options, Some(module.len() as u64))?;
-    writer.write_all(module)?;
-    Ok(fs::write(out, writer.finish()?)?)
 }
 
 fn ops(source: &Path, out: &Path) -> Result<()> {

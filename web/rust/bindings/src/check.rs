@@ -1,6 +1,4 @@
-//! The WebAssembly module of `wefter/check`: the engine with its case table.
-
-#![cfg(target_family = "wasm")]
+//! The case table, for `wefter/check`. Whatever only [`CaseTable`] reaches is a download of its own.
 
 use std::rc::Rc;
 
@@ -14,15 +12,15 @@ use wefter_shaders::Template;
 
 /// A GPU device, and the cases to run on it.
 #[wasm_bindgen]
-pub struct Session {
+pub struct CaseTable {
     device: Device,
     cases: Rc<[Case]>,
 }
 
 #[wasm_bindgen]
-impl Session {
+impl CaseTable {
     /// The whole table or, with a `sample` size, every kernel and that many cases drawn by `seed`.
-    #[wasm_bindgen(unchecked_return_type = "Promise<Session>")]
+    #[wasm_bindgen(unchecked_return_type = "Promise<CaseTable>")]
     pub fn open(tier: Option<String>, sample: Option<usize>, seed: u32) -> Promise {
         let cases = match sample {
             Some(count) => cases::kernels().into_iter().chain(cases::sample(seed.into(), count)).collect(),
@@ -30,8 +28,8 @@ impl Session {
         };
         future_to_promise(async move {
             let tier = tier.map(|tier| tier.parse()).transpose().map_err(JsError::from)?;
-            let device =
-                Device::request(DeviceOptions { tier, ..Hardware::Gpu.into() }).await.map_err(JsError::from)?;
+            let options = DeviceOptions { tier, ..Hardware::Gpu.into() };
+            let device = Device::request_gpu(&options).await.map_err(JsError::from)?;
             Ok(Self { device, cases }.into())
         })
     }
