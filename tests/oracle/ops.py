@@ -8,6 +8,7 @@ import importlib
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -47,18 +48,22 @@ def expected(formulas: ModuleType, name: str, inputs: list[Array]) -> Array:
     return result.astype(dtype) if result.dtype in (np.float64, np.int64) else result
 
 
-def main(family: str) -> None:
-    formulas = importlib.import_module(f"formulas.{family}")
+def cases(*arguments: str) -> Iterator[tuple[str, list[Array]]]:
+    """The name and inputs of each case that inputs.rs prints."""
     # Building the whole workspace reuses what the tests have compiled.
     subprocess.run(["cargo", "build", "--workspace", "--example", "oracle-inputs"], cwd=ROOT, check=True)
-    lines = subprocess.check_output([ROOT / "target/debug/examples/oracle-inputs", family]).splitlines()
-    fixture = {}
-    for line in lines:
+    for line in subprocess.check_output([ROOT / "target/debug/examples/oracle-inputs", *arguments]).splitlines():
         case: dict[str, Any] = json.loads(line)
-        inputs = [from_bytes(bytes(x["bytes"]), x["dtype"], x["shape"]) for x in case["inputs"]]
+        yield case["name"], [from_bytes(bytes(x["bytes"]), x["dtype"], x["shape"]) for x in case["inputs"]]
+
+
+def main(family: str) -> None:
+    formulas = importlib.import_module(f"formulas.{family}")
+    fixture = {}
+    for name, inputs in cases(family):
         with np.errstate(all="ignore"):
-            result = expected(formulas, case["name"], inputs)
-        fixture["/".join([case["name"], name_of(result.dtype), *map(str, result.shape)])] = to_bytes(result)
+            result = expected(formulas, name, inputs)
+        fixture["/".join([name, name_of(result.dtype), *map(str, result.shape)])] = to_bytes(result)
     (ROOT / f"tests/fixtures/ops/{family}.safetensors").write_bytes(save(fixture))
     print(f"{len(fixture)} cases")
 

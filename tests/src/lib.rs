@@ -6,7 +6,7 @@ pub mod samples;
 use wefter::{
     DType::{self, Bool, Complex64, F16, F32, F64, Float8E4M3Fn, I8, I32, U4, U64},
     Device, Tensor,
-    cases::{Data, OpCase, op_cases},
+    cases::{Data, OpCase, Order, Points, op_cases},
 };
 
 /// A dtype or two of each kind. The others differ only in their codec, which is tested on every code.
@@ -19,6 +19,27 @@ pub fn oracle_cases(device: &Device) -> impl Iterator<Item = (String, OpCase, Ve
             let name = format!("{}/{dtype}", op.name);
             let inputs = op.inputs(&mut Data::new(device, &name), dtype, false).expect("the table's inputs are valid");
             (name, op, inputs)
+        })
+    })
+}
+
+/// The rows that take and give floats, and whose gradients are not checked, with the reason.
+const UNDIFFERENTIATED: &[(&str, &str)] = &[];
+
+/// The rows whose gradients are checked: all that take and give floats, unless there is a reason not to.
+pub fn differentiable_ops() -> impl Iterator<Item = OpCase> {
+    let is_excused = |op: &OpCase| UNDIFFERENTIATED.iter().any(|(name, _)| *name == op.name);
+    op_cases().into_iter().filter(move |op| op.is_differentiable(F32) && !is_excused(op))
+}
+
+/// Each gradient that is held to PyTorch's, by name. Second derivatives are, for the norms and extremes.
+pub fn gradient_cases() -> impl Iterator<Item = (String, OpCase, Points, Order)> {
+    differentiable_ops().flat_map(|op| {
+        let is_curved = ["_norm", "maximum", "minimum", "softmax", "prod"].iter().any(|part| op.name.contains(part));
+        let orders = [Order::First].into_iter().chain(is_curved.then_some(Order::Second));
+        orders.flat_map(move |order| {
+            [Points::Smooth, Points::Ties]
+                .map(|points| (format!("{}/{points:?}/{order:?}", op.name).to_lowercase(), op, points, order))
         })
     })
 }

@@ -1,5 +1,6 @@
 //! Every test, in one binary so that they share devices and compiled shaders.
 
+mod autodiff;
 mod bench;
 mod catalog;
 mod chat;

@@ -8,7 +8,7 @@ use super::{
     rule::Backward,
     tape::{Place, Rule, Step, Tape},
 };
-use crate::{Result, Tensor, error::ensure, layout::broadcast_shapes};
+use crate::{Device, Result, Tensor, error::ensure, layout::broadcast_shapes};
 
 /// The gradients that have been gathered so far on a closed tape.
 pub(super) struct Pass<'a> {
@@ -56,11 +56,18 @@ impl<'a> Pass<'a> {
                     "checkpoint",
                     "the function gave {outputs:?} at first and {again:?} when it ran again; it has to do the same each time"
                 );
-                return self.run(again, grads, steps);
+                self.run(again, grads, steps)?;
+                return self.settle(grads[0].device());
             }
         };
         let mut given = inputs.iter().zip(results).filter_map(|(input, grad)| Some((input, grad?)));
         given.try_for_each(|(input, grad)| self.add(input, &grad))
+    }
+
+    /// Computes the gradients so far, which until then hold on to all that a checkpoint has run again.
+    fn settle(&self, device: &Device) -> Result<()> {
+        let terms = self.cotangents.iter().flat_map(Cotangent::terms).inspect(|term| term.node.mark_as_gradient());
+        device.eval(terms.filter(|term| term.device() == device && !term.node.traced))
     }
 
     /// Adds to the gradient of `tensor`. The two broadcast against each other.

@@ -42,6 +42,10 @@ impl Cotangent {
         Ok(())
     }
 
+    pub fn terms(&self) -> impl Iterator<Item = &Tensor> {
+        self.whole.iter().chain(self.parts.iter().map(|(_, term)| term))
+    }
+
     /// The gradient of `tensor`, which is the whole node in some order; `None` if nothing was added.
     pub fn total(self, tensor: &Tensor) -> Result<Option<Tensor>> {
         let total = match (self.whole, self.parts) {

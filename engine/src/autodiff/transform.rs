@@ -170,7 +170,8 @@ impl Trace {
     fn pull(self, grads: &[Tensor]) -> Result<Vec<Tensor>> {
         let mut pass = Pass::new(&self.tape);
         pass.run(self.outputs, grads, self.steps)?;
-        self.inputs.iter().map(|input| or_zeros(pass.take(input)?, input)).collect()
+        let mut gradient = |input| or_zeros(pass.take(input)?.inspect(|grad| grad.node.mark_as_gradient()), input);
+        self.inputs.iter().map(&mut gradient).collect()
     }
 
     /// The one output, and its gradients.

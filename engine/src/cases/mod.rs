@@ -7,6 +7,7 @@ mod bench;
 mod benches;
 mod compare;
 mod data;
+mod gradients;
 mod kernels;
 mod op_case;
 mod ops;
@@ -16,6 +17,7 @@ pub use bench::{Bench, Input, Pace, Work};
 pub use benches::benches;
 pub use compare::{Tolerance, compare, compare_values};
 pub use data::{Data, Fill};
+pub use gradients::{Order, Points, gradients};
 pub use kernels::kernels;
 pub use op_case::OpCase;
 pub use ops::op_cases;
@@ -63,9 +65,9 @@ impl Case {
 }
 
 /// The whole table: every form of every kernel, every op on every dtype that it takes, every cast,
-/// and a hundred random graphs.
+/// every gradient, and a hundred random graphs.
 pub fn full() -> Vec<Case> {
-    kernels().into_iter().chain(op_products()).chain((0..100).map(random_graph)).collect()
+    kernels().into_iter().chain(op_products()).chain(gradients()).chain((0..100).map(random_graph)).collect()
 }
 
 /// A few minutes' worth at most: every form of every kernel, every op once, and a sample of the rest.
@@ -73,7 +75,10 @@ pub fn quick() -> Vec<Case> {
     let mut rng = fastrand::Rng::with_seed(0);
     let ops: Vec<Case> =
         op_cases().into_iter().filter_map(|op| Some(op.case(rng.choice(op.dtypes())?, rng.bool()))).collect();
-    kernels().into_iter().chain(ops).chain((0..20).map(random_graph)).collect()
+    let mut gradients = gradients();
+    rng.shuffle(&mut gradients);
+    gradients.truncate(20);
+    kernels().into_iter().chain(ops).chain(gradients).chain((0..20).map(random_graph)).collect()
 }
 
 /// `count` cases of op, dtype and layout, drawn by `seed`.

@@ -63,20 +63,20 @@ pub(crate) struct Capture {
     fused_before: Vec<bool>,
     is_compact: Vec<bool>,
     indices: FxHashMap<*const Node, usize>,
+    has_gradient: bool,
 }
 
 impl Capture {
     /// Captures everything pending that `roots` depend on. The caller holds the device's plan lock.
     pub fn new<'a>(roots: impl IntoIterator<Item = &'a Arc<Node>>) -> Self {
+        let roots: Vec<_> = roots.into_iter().collect();
         let mut capture = Self::default();
-        let mut stack = Vec::new();
+        roots.iter().for_each(|root| capture.add(root));
+        if capture.has_gradient {
+            capture = capture.in_order_of_making();
+        }
         for root in roots {
-            stack.push(Arc::clone(root));
-            while let Some(node) = stack.pop() {
-                if capture.index_of(&node).is_none() {
-                    capture.visit(node, &mut stack);
-                }
-            }
+            capture.add(root);
             let index = capture.indices[&Arc::as_ptr(root)];
             capture.graph.vertices[index].wanted = true;
             capture.roots.push(index);
@@ -87,6 +87,28 @@ impl Capture {
 
     pub fn index_of(&self, node: &Arc<Node>) -> Option<usize> {
         self.indices.get(&Arc::as_ptr(node)).copied()
+    }
+
+    /// Adds `root`, after whatever it needs.
+    fn add(&mut self, root: &Arc<Node>) {
+        let mut stack = vec![Arc::clone(root)];
+        while let Some(node) = stack.pop() {
+            if self.index_of(&node).is_none() {
+                self.visit(node, &mut stack);
+            }
+        }
+    }
+
+    /// The same nodes as a backward pass made them, layer by layer. Taken from the roots, the first
+    /// layer's gradient would come first, and every other layer's values would have to outlast it.
+    fn in_order_of_making(self) -> Self {
+        let serial = |node: &Node| if let State::Pending(recipe) = &*node.state() { Some(recipe.serial) } else { None };
+        let mut pending: Vec<_> =
+            self.nodes.iter().enumerate().filter_map(|(index, node)| Some((serial(node)?, index))).collect();
+        pending.sort_unstable();
+        let mut ordered = Self::default();
+        pending.into_iter().for_each(|(_, index)| ordered.add(&self.nodes[index]));
+        ordered
     }
 
     /// Adds `node` if its inputs are in; otherwise stacks it again, under them.
@@ -105,6 +127,9 @@ impl Capture {
             vertex.inputs.extend(edges.map(|(from, input)| Edge { from, layout: input.layout.coalesce() }));
             (vertex.op, scalar, fused_before) = (recipe.op.clone(), recipe.scalar, recipe.fused_away);
             is_compact = node.len <= recipe.backlog.footprint;
+            // Fused into the optimiser's step, a small gradient would hold its large operands until then.
+            vertex.wanted = recipe.is_gradient && node.len < recipe.backlog.footprint;
+            self.has_gradient |= recipe.is_gradient;
         }
         self.indices.insert(Arc::as_ptr(&node), self.nodes.len());
         self.graph.vertices.push(vertex);

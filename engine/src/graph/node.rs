@@ -1,6 +1,9 @@
 //! A node of the lazy graph.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{
+    Arc, Mutex, MutexGuard, PoisonError,
+    atomic::{AtomicU64, Ordering},
+};
 
 use smallvec::SmallVec;
 
@@ -40,6 +43,18 @@ pub(super) struct Recipe {
     pub backlog: Backlog,
     /// Whether an evaluation has computed this node on its way without storing it.
     pub fused_away: bool,
+    /// Rises with each node that is made.
+    pub serial: u64,
+    /// Whether a backward pass ended here.
+    pub is_gradient: bool,
+}
+
+impl Recipe {
+    fn new(op: Op, inputs: Inputs, scalar: Bits, len: usize) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let (backlog, serial) = (Backlog::of(&inputs, len), MADE.fetch_add(1, Ordering::Relaxed));
+        Self { op, inputs, scalar, backlog, fused_away: false, serial, is_gradient: false }
+    }
 }
 
 /// The pending work behind a node.
@@ -83,14 +98,11 @@ impl Node {
 
     pub fn pending(device: &Device, dtype: DType, len: usize, op: Op, inputs: Inputs) -> Arc<Self> {
         let traced = inputs.iter().any(|input| input.node.traced);
-        let recipe = Recipe { backlog: Backlog::of(&inputs, len), op, inputs, scalar: 0, fused_away: false };
-        Self::new(device, dtype, len, traced, State::Pending(recipe))
+        Self::new(device, dtype, len, traced, State::Pending(Recipe::new(op, inputs, 0, len)))
     }
 
     pub fn scalar(device: &Device, dtype: DType, scalar: Bits) -> Arc<Self> {
-        let recipe =
-            Recipe { op: Op::Scalar, inputs: Inputs::new(), scalar, backlog: Backlog::of(&[], 1), fused_away: false };
-        Self::new(device, dtype, 1, false, State::Pending(recipe))
+        Self::new(device, dtype, 1, false, State::Pending(Recipe::new(Op::Scalar, Inputs::new(), scalar, 1)))
     }
 
     pub fn ready(device: &Device, dtype: DType, len: usize, value: Value) -> Arc<Self> {
@@ -107,6 +119,13 @@ impl Node {
 
     pub fn is_pending(&self) -> bool {
         matches!(*self.state(), State::Pending(_))
+    }
+
+    /// Has any graph with this node in it run in the order in which it was built.
+    pub fn mark_as_gradient(&self) {
+        if let State::Pending(recipe) = &mut *self.state() {
+            recipe.is_gradient = true;
+        }
     }
 
     /// Whether it is time to evaluate this node, so that a loop which reads nothing takes bounded memory.

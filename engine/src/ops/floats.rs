@@ -92,7 +92,7 @@ impl Tensor {
             let next = reaches_zero.where_cond(x.zeros_like()?.copysign(x)?, stepped)?;
             let next = x.eq(0)?.where_cond(x.full_like(least)?.copysign(toward)?, next)?;
             let next = x.lt(toward)?.logical_or(x.gt(toward)?)?.where_cond(next, x.is_nan()?.where_cond(x, toward)?)?;
-            next.with_gradient(&[x], |b| Ok(b.grad.clone()))
+            next.with_slope(x, |x, y| x.ne(y)?.to_dtype(x.dtype()))
         })
     }
 }

@@ -82,7 +82,7 @@ impl Tensor {
         self.float_op("acosh", |x| {
             let above = x.sub(1)?;
             log1p_or_doubled(x, above.add(above.sqrt()?.mul(x.add(1)?.sqrt()?)?)?)?
-                .with_slope(x, |x, _| x.sub(1)?.mul(x.add(1)?)?.rsqrt())
+                .with_slope(x, |x, _| x.abs()?.sub(1)?.mul(x.abs()?.add(1)?)?.rsqrt())
         })
     }
 

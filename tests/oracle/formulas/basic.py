@@ -16,7 +16,13 @@ from formats import Array, dtype_named, is_float, is_integer, to_bytes
 
 
 def via_torch(function: Callable[..., torch.Tensor], **options: Any) -> Callable[..., Array]:
-    return lambda *inputs: function(*map(torch.from_numpy, inputs), **options).numpy()
+    """A formula on arrays; and on tensors, so that it can be differentiated."""
+
+    def run(*inputs: Any) -> Any:
+        result = function(*map(torch.as_tensor, inputs), **options)
+        return result if torch.is_tensor(inputs[0]) else result.numpy()
+
+    return run
 
 
 def exactly(function: Callable[[int, int], int], a: Array, b: Array) -> Array:

@@ -3,13 +3,14 @@
 //! CPU. An op's own row lists exactly the dtypes that it takes.
 
 mod basic;
+mod gradient;
 
 use super::OpCase;
 use crate::DType;
 
 /// Every row.
 pub fn op_cases() -> Vec<OpCase> {
-    [basic::rows()].concat()
+    [basic::rows(), gradient::rows()].concat()
 }
 
 type Takes = fn(DType) -> bool;

@@ -1,0 +1,146 @@
+//! The gradients of the op table's rows. A row that takes and gives floats needs nothing more to be here.
+
+use futures_util::FutureExt;
+
+use super::{
+    Case, Data, Fill, OpCase, Tolerance,
+    op_case::Input::{self, Fixed, Value},
+    op_cases,
+};
+use crate::{
+    DType::{self, Complex64, F32, I32},
+    Device, Result, Tensor, grad,
+};
+
+/// Where a gradient is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Points {
+    /// At random within the op's domain, and so away from its kinks.
+    Smooth,
+    /// At a few round numbers, so that there are zeros, ties and corners.
+    Ties,
+}
+
+/// Which derivative is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// The gradient of a weighted sum of the result.
+    First,
+    /// The gradient of a weighted sum of the gradients of a weighted sum of the result's squares.
+    Second,
+}
+
+/// The centre and radius of the ranges that are tried for an input that may hold anything.
+const DOMAINS: [(f64, f64); 3] = [(0.0, 3.0), (0.0, 0.9), (2.0, 0.9)];
+
+impl OpCase {
+    /// Whether the op takes floats of `dtype` and gives floats.
+    pub fn is_differentiable(&self, dtype: DType) -> bool {
+        let inputs = || self.inputs(&mut Data::new(&Device::cpu(), self.name), dtype, false);
+        let has_floats =
+            |inputs: &[Tensor]| inputs.iter().any(is_inexact) && self.run(inputs).is_ok_and(|y| is_inexact(&y));
+        (self.takes)(dtype) && inputs().is_ok_and(|inputs| has_floats(&inputs))
+    }
+
+    /// The inputs at which to take gradients. They are float32 values whatever the dtype, and depend only on the name.
+    pub fn gradient_inputs(&self, device: &Device, dtype: DType, points: Points) -> Result<Vec<Tensor>> {
+        let draw = |device: &Device, domain| {
+            let mut data = Data::new(device, self.name);
+            let usual = self.inputs.iter().zip(self.inputs(&mut data, dtype, false)?);
+            usual.map(|(input, usual)| redrawn(&mut data, input, usual, points, domain)).collect::<Result<Vec<_>>>()
+        };
+        let is_within = |domain| {
+            let is_finite = self.run(&draw(&Device::cpu(), domain)?)?.is_finite()?.all(..)?;
+            Ok(is_finite.read_bytes().now_or_never().expect("the CPU reads at once")? == [1])
+        };
+        let domain = DOMAINS.into_iter().find(|&domain| is_within(domain).unwrap_or_else(|_: crate::Error| false));
+        draw(device, domain.unwrap_or(DOMAINS[0]))
+    }
+
+    /// The number whose gradient is the derivative of this `order`.
+    pub fn objective(&self, inputs: &[Tensor], order: Order) -> Result<Tensor> {
+        match order {
+            Order::First => weighted_sum(&parts(&self.run(inputs)?)?),
+            Order::Second => {
+                let grads = for_floats(inputs, &|inputs| weighted_sum(&parts(&self.run(inputs)?)?.square()?))?;
+                let sums =
+                    grads.iter().map(|grad| weighted_sum(&parts(grad)?)?.to_dtype(grads[0].dtype().compute().part()));
+                sums.reduce(|total, sum| total?.add(sum?)).expect("the op takes floats")
+            }
+        }
+    }
+
+    /// The gradients of the [`objective`](Self::objective), for those inputs that are floats.
+    pub fn gradients(&self, inputs: &[Tensor], order: Order) -> Result<Vec<Tensor>> {
+        for_floats(inputs, &|inputs| self.objective(inputs, order))
+    }
+
+    fn gradient_case(self, points: Points, order: Order) -> Case {
+        let name = format!("gradient/{}/{points:?}/{order:?}", self.name).to_lowercase();
+        let program = move |data: &mut Data| self.gradients(&self.gradient_inputs(data.device(), F32, points)?, order);
+        Case { name, tolerance: Tolerance::Summed, program: Box::new(program) }
+    }
+}
+
+/// The float32 gradient of every op that has one: at smooth points and at ties, and the second at smooth points.
+pub fn gradients() -> Vec<Case> {
+    let forms = [(Points::Smooth, Order::First), (Points::Ties, Order::First), (Points::Smooth, Order::Second)];
+    let ops = op_cases().into_iter().filter(|op| op.is_differentiable(F32));
+    ops.flat_map(|op| forms.map(|(points, order)| op.gradient_case(points, order))).collect()
+}
+
+fn is_inexact(tensor: &Tensor) -> bool {
+    tensor.dtype().part().is_float()
+}
+
+/// An input that suits a gradient, in place of the `usual` one.
+fn redrawn(
+    data: &mut Data,
+    input: &Input,
+    usual: Tensor,
+    points: Points,
+    (centre, radius): (f64, f64),
+) -> Result<Tensor> {
+    let (Value(shape, fill) | Fixed(shape, _, fill)) = *input else { return Ok(usual) };
+    let single = if usual.dtype().is_complex() { Complex64 } else { F32 };
+    let mut among = |values: &[f32]| {
+        let picks = data.tensor(shape, I32, Fill::Whole(0, values.len() as i32))?;
+        data.device().tensor(values)?.index_select(0, &picks)
+    };
+    let values = match (points, fill) {
+        _ if !is_inexact(&usual) => return Ok(usual),
+        (Points::Ties, Fill::Wild) => among(&[-3.0, -1.0, -0.5, 0.0, 0.0, 0.5, 1.0, 2.0, 3.0, 6.0]),
+        (Points::Ties, Fill::Unit) => among(&[-1.0, -0.5, 0.0, 0.0, 0.5, 1.0]),
+        (Points::Ties, Fill::Positive) => among(&[0.5, 1.0, 1.5]),
+        (_, Fill::Wild) => data.tensor(shape, single, Fill::Unit)?.mul(radius)?.add(centre),
+        _ => data.tensor(shape, single, fill),
+    };
+    values?.to_dtype(usual.dtype())?.eval()
+}
+
+/// The gradients of `function` for the floats among its inputs.
+fn for_floats(inputs: &[Tensor], function: &dyn Fn(&[Tensor]) -> Result<Tensor>) -> Result<Vec<Tensor>> {
+    let floats: Vec<Option<Tensor>> = inputs.iter().map(|input| is_inexact(input).then(|| input.clone())).collect();
+    let grads = grad(&floats, |floats| {
+        function(
+            &floats
+                .iter()
+                .zip(inputs)
+                .map(|(float, input)| float.as_ref().unwrap_or(input).clone())
+                .collect::<Vec<_>>(),
+        )
+    })?;
+    Ok(grads.into_iter().flatten().collect())
+}
+
+/// The real numbers of a tensor in its compute type: for a complex one, both parts.
+fn parts(tensor: &Tensor) -> Result<Tensor> {
+    let wide = tensor.to_dtype(tensor.dtype().compute())?;
+    if wide.dtype().is_complex() { Tensor::stack(&[&wide.real()?, &wide.imag()?], -1) } else { Ok(wide) }
+}
+
+/// The weights are those of `tests/oracle/gradients.py`. None is zero, and any float of 8 bits holds them.
+fn weighted_sum(values: &Tensor) -> Result<Tensor> {
+    let steps = values.device().iota(values.len())?.mul(5)?.remainder(13)?.reshape(values.shape())?;
+    values.mul(steps.to_dtype(values.dtype())?.sub(5.5)?.mul(0.25)?)?.sum(..)
+}

@@ -1,0 +1,6 @@
+//! Automatic differentiation.
+
+mod costs;
+mod ops;
+mod transforms;
+mod views;
