@@ -55,6 +55,9 @@ pub struct DeviceOptions {
     /// Fills each buffer with a NaN pattern before a kernel writes to it, so that an element which
     /// the kernel misses shows. For tests; it is slow.
     pub poison: bool,
+    /// Which matrix products go to the accelerator, where the device has one.
+    #[cfg(not(target_family = "wasm"))]
+    pub routing: crate::Routing,
 }
 
 impl From<Hardware> for DeviceOptions {

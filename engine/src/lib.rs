@@ -41,6 +41,8 @@ pub use compile::{Compiled, compile};
 pub use device::{Device, DeviceOptions, Hardware};
 pub use dtype::{DType, Element, FloatInfo};
 pub use error::{Error, ErrorKind, Result};
+#[cfg(not(target_family = "wasm"))]
+pub use gpu::accelerator::{self, Routing};
 pub use gpu::{AdapterInfo, Tier};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;

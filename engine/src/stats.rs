@@ -72,4 +72,8 @@ stats! {
     uploads,
     /// Tensors read to the host.
     readbacks,
+    /// Matrix products that CUDA served. Always 0 in JavaScript.
+    accelerated_products,
+    /// Times that the host waited for CUDA to hand the GPU back. Always 0 in JavaScript.
+    handovers,
 }

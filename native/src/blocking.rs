@@ -4,7 +4,19 @@ use std::{collections::BTreeMap, path::Path};
 
 use pollster::block_on;
 
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+use crate::cuda::connect;
 use crate::{AdapterInfo, Device, DeviceOptions, Element, Error, ErrorKind, Hardware, Result, Scalar, Tensor, files};
+
+#[cfg(not(all(feature = "cuda", target_os = "linux")))]
+fn connect(_: &wgpu::Device) -> Result<Box<dyn crate::accelerator::Accelerator>> {
+    let reason = if cfg!(target_os = "linux") {
+        "Wefter was built without its feature `cuda`"
+    } else {
+        "the CUDA path needs Linux"
+    };
+    Err(Error::new(ErrorKind::NoAdapter, "cuda", reason))
+}
 
 /// The blocking calls of a [`Device`].
 pub trait DeviceExt {
@@ -13,9 +25,10 @@ pub trait DeviceExt {
         Self::open(Hardware::Auto)
     }
 
-    /// Opens a new device on the hardware that `options` ask for.
+    /// Opens a new device on the hardware that `options` ask for. With the feature `cuda`, an NVIDIA
+    /// card gets cuBLASLt as its [accelerator](Device::accelerator).
     fn open(options: impl Into<DeviceOptions>) -> Result<Device> {
-        block_on(Device::request(options))
+        block_on(Device::request_accelerated(options, connect))
     }
 
     /// Every adapter that can run the engine, best first.

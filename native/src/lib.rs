@@ -16,6 +16,8 @@
 //! and [`TensorExt`].
 
 mod blocking;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod cuda;
 mod files;
 
 pub use blocking::{DeviceExt, TensorExt};
@@ -24,7 +26,7 @@ pub use wefter_engine::*;
 /// What most programs need: `use wefter::prelude::*`.
 pub mod prelude {
     pub use crate::{
-        Attention, Conv, DType, Device, DeviceExt, DeviceOptions, Hardware, Span, Tensor, TensorExt, Tier, Window,
-        compile, grad, keep, value_and_grad,
+        Attention, Conv, DType, Device, DeviceExt, DeviceOptions, Hardware, Routing, Span, Tensor, TensorExt, Tier,
+        Window, compile, grad, keep, value_and_grad,
     };
 }

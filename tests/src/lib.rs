@@ -55,3 +55,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/dtypes.md")]
 struct Dtypes;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/cuda.md")]
+struct Cuda;

@@ -7,6 +7,7 @@ mod chat;
 mod codecs;
 mod compiled;
 mod counts;
+mod cuda;
 mod dtypes;
 mod errors;
 mod files;

@@ -6,7 +6,7 @@ use wefter::{Error, ErrorKind, Result, Stats, cases::Case, prelude::*};
 
 /// A new GPU device, for a test that counts what it does. Without an adapter the test fails.
 pub fn open_gpu(tier: Tier, poison: bool) -> Device {
-    Device::open(DeviceOptions { hardware: Hardware::Gpu, tier: Some(tier), poison })
+    Device::open(DeviceOptions { hardware: Hardware::Gpu, tier: Some(tier), poison, ..DeviceOptions::default() })
         .expect("these tests need an adapter; scripts/test.sh installs a software one")
 }
 

@@ -17,6 +17,9 @@ pub enum Tolerance {
     Absolute,
     /// Thirty-two such units of the tensor's largest value: for sums, whose order is free.
     Summed,
+    /// A 512th of the tensor's largest value: for sums of 8-bit products on NVIDIA's matrix units. They
+    /// keep 14 bits of each term, and may drop one unit of the last from each of 32 terms at a time.
+    SummedIn14Bits,
 }
 
 /// Reads and compares two tensors. The error describes the first difference.
@@ -68,6 +71,7 @@ pub fn compare_values(
                 Tolerance::Relative => 8.0 * size(expected),
                 Tolerance::Absolute => 8.0 * size(expected).max(1.0),
                 Tolerance::Summed => 32.0 * largest,
+                Tolerance::SummedIn14Bits => 32.0 * largest / f64::from(1 << 14) / computed.epsilon,
             };
             let rounding = if stored == computed { 0.0 } else { stored.spacing(a.abs().min(b.abs())) };
             // Subnormals may be flushed.

@@ -3,6 +3,8 @@
 //! `wefter check`, the test suite and the browser's tests all run this one table. It uses only the
 //! public API, and neither clocks nor blocking calls.
 
+#[cfg(not(target_family = "wasm"))]
+mod accelerated;
 mod bench;
 mod benches;
 mod compare;
@@ -13,6 +15,8 @@ mod op_case;
 mod ops;
 mod random;
 
+#[cfg(not(target_family = "wasm"))]
+pub use accelerated::accelerated;
 pub use bench::{Bench, Input, Pace, Work};
 pub use benches::benches;
 pub use compare::{Tolerance, compare, compare_values};

@@ -1,8 +1,11 @@
 //! The GPU backend, on wgpu.
 //!
 //! Planning is pure: [`fuse`] groups a graph's vertices into kernels, and [`lower`] picks each
-//! kernel's template and sizes. The [`queue`] runs the resulting dispatches in batches.
+//! kernel's template and sizes. The [`queue`] runs the resulting dispatches in batches. Natively,
+//! an `accelerator` may take over large products.
 
+#[cfg(not(target_family = "wasm"))]
+pub mod accelerator;
 mod adapter;
 mod download;
 mod epoch;
@@ -31,7 +34,8 @@ use crate::{
     DType, DeviceOptions, Result,
     backend::{Backend, Sink},
     graph::{Graph, Kernel, Launch, Op, Step},
-    memory::{Health, Memory, Value, lock},
+    memory::{Health, Lease, Memory, Value, lock},
+    scalar::Bits,
     stats::Counters,
 };
 
@@ -54,15 +58,29 @@ impl Gpu {
         lock(&self.pipelines).shaders().cloned().collect()
     }
 
-    fn prepare(&self, Program { dispatches, in_place, scratch_bytes }: Program) -> Box<dyn Kernel> {
+    /// The kernels of `graph`, in order.
+    fn kernels(&self, graph: &Graph) -> Vec<fuse::Fused> {
+        let mut kernels = fuse::fuse(graph, self.capabilities.storage_buffers);
+        kernels.reverse();
+        kernels
+    }
+
+    fn step(&self, graph: &Graph, fused: &fuse::Fused) -> Step {
+        let (output, program) = lower::lower(graph, fused, &self.capabilities);
+        let inputs = fused.reads(graph).into_iter().chain(fused.target).collect();
+        let kernel = program.map(|program| Box::new(self.prepare(program)) as Box<dyn Kernel>);
+        Step { vertex: fused.root, inputs, output, kernel }
+    }
+
+    fn prepare(&self, Program { dispatches, in_place, scratch_bytes }: Program) -> Prepared {
         let mut pipelines = lock(&self.pipelines);
         let mut pair = |dispatch: Dispatch| (pipelines.get(&dispatch.shader), dispatch);
-        Box::new(Prepared {
+        Prepared {
             dispatches: dispatches.into_iter().map(&mut pair).collect(),
             in_place: in_place.map(pair),
             scratch_bytes,
             queue: Arc::clone(&self.queue),
-        })
+        }
     }
 }
 
@@ -72,12 +90,12 @@ impl Backend for Gpu {
     }
 
     fn plan(&self, graph: &Graph) -> Result<Vec<Step>> {
-        let step = |fused: fuse::Fused| {
-            let (output, program) = lower::lower(graph, &fused, &self.capabilities);
-            let inputs = fused.reads(graph).into_iter().chain(fused.target).collect();
-            Step { vertex: fused.root, inputs, output, kernel: program.map(|program| self.prepare(program)) }
-        };
-        Ok(fuse::fuse(graph, self.capabilities.storage_buffers).into_iter().rev().map(step).collect())
+        let kernels = self.kernels(graph);
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(steps) = accelerator::plan(self, graph, &kernels) {
+            return Ok(steps);
+        }
+        Ok(kernels.iter().map(|fused| self.step(graph, fused)).collect())
     }
 
     fn begin_evaluation(&self) {
@@ -128,24 +146,42 @@ struct Prepared {
     queue: Arc<Mutex<Queue>>,
 }
 
-impl Kernel for Prepared {
-    fn run(&self, launch: Launch<'_>) -> Result<Health> {
+impl Prepared {
+    /// Queues the dispatches. `input` gives the buffer of a vertex.
+    fn record<'a>(
+        &self,
+        queue: &mut Queue,
+        input: &dyn Fn(usize) -> &'a Lease<Buffer>,
+        output: &'a Lease<Buffer>,
+        in_place: bool,
+        scalars: &[Bits],
+    ) -> Result<Health> {
         let dispatches = match &self.in_place {
-            Some(in_place) if launch.in_place => std::slice::from_ref(in_place),
+            Some(dispatch) if in_place => std::slice::from_ref(dispatch),
             _ => &self.dispatches[..],
         };
-        let mut queue = lock(&self.queue);
+        #[cfg(not(target_family = "wasm"))]
+        if in_place {
+            queue.copies().forget(output.id());
+        }
         let scratch = (self.scratch_bytes > 0).then(|| queue.allocate(self.scratch_bytes)).transpose()?;
         let buffer = |source| match source {
-            lower::Source::Vertex(vertex) => launch.input(vertex).gpu(),
-            lower::Source::Output => launch.output.gpu(),
+            lower::Source::Vertex(vertex) => input(vertex),
+            lower::Source::Output => output,
             lower::Source::Scratch => scratch.as_ref().expect("a program that uses scratch has its size"),
         };
         // Only the last dispatch writes the output, so a failure before it leaves that untouched.
         let mut health = Health::good();
         for (pipeline, dispatch) in dispatches {
-            health.inherit(&queue.dispatch(pipeline, dispatch, buffer, launch.scalars)?);
+            health.inherit(&queue.dispatch(pipeline, dispatch, buffer, scalars)?);
         }
         Ok(health)
+    }
+}
+
+impl Kernel for Prepared {
+    fn run(&self, launch: Launch<'_>) -> Result<Health> {
+        let input = |vertex| launch.input(vertex).gpu();
+        self.record(&mut lock(&self.queue), &input, launch.output.gpu(), launch.in_place, launch.scalars)
     }
 }

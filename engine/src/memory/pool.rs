@@ -20,6 +20,8 @@ pub(crate) struct Pool<T> {
     /// The size of the largest buffer; no class is rounded past it.
     largest: u64,
     counters: Arc<Counters>,
+    #[cfg(not(target_family = "wasm"))]
+    on_release: std::sync::OnceLock<Box<dyn Fn(u64) + Send + Sync>>,
 }
 
 struct State<T> {
@@ -47,7 +49,19 @@ impl<T> Pool<T> {
     pub fn new(largest: u64, counters: Arc<Counters>) -> Arc<Self> {
         let state =
             State { idle: BTreeMap::new(), idle_bytes: 0, live_bytes: 0, peak_bytes: 0, clock: 0, trusted_from: 0 };
-        Arc::new(Self { state: Mutex::new(state), largest, counters })
+        Arc::new(Self {
+            state: Mutex::new(state),
+            largest,
+            counters,
+            #[cfg(not(target_family = "wasm"))]
+            on_release: std::sync::OnceLock::new(),
+        })
+    }
+
+    /// Has `listener` told the id of each buffer that comes back, before it can be lent again.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn on_release(&self, listener: impl Fn(u64) + Send + Sync + 'static) {
+        self.on_release.get_or_init(|| Box::new(listener));
     }
 
     /// Lends an idle buffer of at least `bytes` that passes `usable`, or else one from `create`,
@@ -155,6 +169,10 @@ impl<T> DerefMut for Lease<T> {
 impl<T> Drop for Lease<T> {
     fn drop(&mut self) {
         let Some(item) = self.item.take() else { return };
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(listener) = self.pool.on_release.get() {
+            listener(self.id);
+        }
         let mut state = lock(&self.pool.state);
         let released = state.tick();
         state.idle.insert((self.bytes, self.id), (item, released));

@@ -29,6 +29,12 @@ pub fn run() -> Outcome {
         }
         writeln!(out)?;
     }
+    if let Some(best) = adapters.first() {
+        match Device::open(Hardware::Gpu).and_then(|device| device.accelerator()) {
+            Ok(name) => writeln!(out, "CUDA: {name} serves the large matrix products of {}.", best.name)?,
+            Err(reason) => writeln!(out, "CUDA: not used, so WGSL kernels serve every product: {}.", reason.message())?,
+        }
+    }
     match adapters.iter().find(|adapter| !adapter.is_software) {
         Some(adapter) => writeln!(out, "Default device: {adapter}")?,
         None if adapters.is_empty() => writeln!(out, "Default device: the CPU, as no GPU adapter was found.")?,

@@ -7,7 +7,7 @@ mod info;
 use std::{io::ErrorKind::BrokenPipe, process::ExitCode};
 
 use clap::{Args, Parser, Subcommand};
-use wefter::{DeviceOptions, Hardware, Tier};
+use wefter::{DeviceOptions, Hardware, Routing, Tier};
 
 type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 
@@ -21,7 +21,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Lists the adapters, with their tiers and limits.
+    /// Lists the adapters, with their tiers and limits, and says whether CUDA is used.
     Info,
     /// Runs the case table on a GPU and compares each result with the CPU's.
     Check(check::Options),
@@ -55,11 +55,20 @@ struct DeviceArgs {
     /// The highest tier to use: core, extended or native.
     #[arg(long)]
     tier: Option<Tier>,
+    /// Which matrix products go to CUDA: `auto` for those that it is estimated to finish sooner,
+    /// `always` or `never`.
+    #[arg(long, default_value = "auto")]
+    cuda: Routing,
 }
 
 impl DeviceArgs {
     fn options(&self) -> DeviceOptions {
-        DeviceOptions { hardware: self.device.clone().unwrap_or_default(), tier: self.tier, ..DeviceOptions::default() }
+        DeviceOptions {
+            hardware: self.device.clone().unwrap_or_default(),
+            tier: self.tier,
+            routing: self.cuda,
+            ..DeviceOptions::default()
+        }
     }
 }
 

@@ -4,6 +4,9 @@
 //! them or there are enough of them. The GPU runs them in order, which is what lets a buffer go back
 //! to the pool, and out again, while commands that use it are still waiting.
 
+#[cfg(not(target_family = "wasm"))]
+mod handover;
+
 use std::{
     collections::VecDeque,
     num::{NonZeroU64, NonZeroUsize},
@@ -54,6 +57,8 @@ pub(crate) struct Buffer {
     pub(super) raw: wgpu::Buffer,
     /// The last batch with a command that uses it.
     last_batch: AtomicU64,
+    #[cfg(not(target_family = "wasm"))]
+    handle: Option<Box<super::accelerator::Handle>>,
 }
 
 /// In a browser, dropping alone would leave the memory to the garbage collector.
@@ -92,10 +97,16 @@ pub(super) struct Queue {
 
     epoch: OpenEpoch,
     alarms: Arc<Alarms>,
+    #[cfg(not(target_family = "wasm"))]
+    link: handover::Link,
+}
+
+fn describe_buffer(size: u64, usage: Usage) -> wgpu::BufferDescriptor<'static> {
+    wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false }
 }
 
 fn create_buffer(device: &wgpu::Device, size: u64, usage: Usage) -> wgpu::Buffer {
-    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+    device.create_buffer(&describe_buffer(size, usage))
 }
 
 impl Queue {
@@ -128,6 +139,8 @@ impl Queue {
             work: 0,
             in_flight: VecDeque::new(),
             epoch: OpenEpoch::new(),
+            #[cfg(not(target_family = "wasm"))]
+            link: handover::Link::default(),
             device,
         }
     }
@@ -138,40 +151,65 @@ impl Queue {
 
     pub fn allocate(&mut self, bytes: u64) -> Result<Lease<Buffer>> {
         let buffer = self.lease(TENSOR, bytes, |_| true)?;
-        if self.poison {
-            self.submit();
-            self.queue.write_buffer(&buffer.raw, 0, &vec![0xff; buffer.raw.size() as usize]);
-        }
+        self.spoil(&buffer);
         Ok(buffer)
     }
 
+    /// Poisons a buffer, if the device does that.
+    fn spoil(&mut self, buffer: &Buffer) {
+        if self.poison {
+            self.submit();
+            self.queue.write_buffer(&buffer.raw, 0, &vec![0xff; buffer.raw.size() as usize]);
+            // The write takes a submission, even if no command follows it.
+            self.add_work(1);
+        }
+    }
+
     fn lease(&mut self, usage: Usage, bytes: u64, usable: impl Fn(&Buffer) -> bool) -> Result<Lease<Buffer>> {
-        const OP: &str = "allocate";
         let limit = self.max_bytes;
         ensure!(
             bytes <= limit,
             Limit,
-            OP,
+            "allocate",
             "a tensor of {bytes} bytes is more than the {limit} that this GPU can bind; work on it in parts"
         );
         let pool = Arc::clone(if usage == TENSOR { &self.tensors } else { &self.staging });
         pool.lease(bytes, usable, |size| {
             self.discard(pool.surplus());
-            let create =
-                |this: &mut Self| this.epoch.guard(&this.device, OP, || create_buffer(&this.device, size, usage));
-            let raw = create(self).or_else(|error| {
-                if error.kind() != ErrorKind::OutOfMemory {
-                    return Err(error);
-                }
-                self.trim();
-                create(self)
-            })?;
-            Ok(Buffer { raw, last_batch: AtomicU64::new(0) })
+            #[cfg(not(target_family = "wasm"))]
+            if usage == TENSOR
+                && size >= super::accelerator::SHARED_BYTES
+                && let Ok(shared) = self.create_shared(size)
+            {
+                return Ok(shared);
+            }
+            let create = |this: &mut Self| {
+                this.epoch.guard(&this.device, "allocate", || create_buffer(&this.device, size, usage))
+            };
+            Ok(Buffer {
+                raw: self.with_room(create)?,
+                last_batch: AtomicU64::new(0),
+                #[cfg(not(target_family = "wasm"))]
+                handle: None,
+            })
+        })
+    }
+
+    /// Calls `create`, and if memory is short, once more after freeing what is idle.
+    fn with_room<T>(&mut self, create: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        create(self).or_else(|error| {
+            if error.kind() != ErrorKind::OutOfMemory {
+                return Err(error);
+            }
+            self.trim();
+            create(self)
         })
     }
 
     /// Frees the idle buffers.
     pub fn trim(&mut self) {
+        #[cfg(not(target_family = "wasm"))]
+        self.copies().clear();
         self.discard(self.tensors.drain());
         self.discard(self.staging.drain());
         // wgpu releases the memory once the work that used it has run.
@@ -310,8 +348,14 @@ impl Queue {
         }
     }
 
+    fn has_work(&self) -> bool {
+        !self.commands.is_empty() || self.work > 0
+    }
+
     pub fn submit(&mut self) {
-        if self.commands.is_empty() && self.work == 0 {
+        #[cfg(not(target_family = "wasm"))]
+        self.take_back();
+        if !self.has_work() {
             return;
         }
         let submitted = self.epoch.guard(&self.device, "submit", || {
