@@ -47,6 +47,7 @@ pub use gpu::{AdapterInfo, Tier};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use ops::{Attention, Axes, Closeness, Conv, Nested, Operand, Overflow, PadMode, Span, Window, keep};
+pub use ops::{Calibration, Quantization, ScaledMatmul, ZeroPoints};
 pub use scalar::Scalar;
 pub use stats::Stats;
 pub use tensor::{MAX_LEN, MAX_RANK, Tensor};

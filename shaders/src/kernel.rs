@@ -131,8 +131,8 @@ impl Kernel {
         self.teams.iter().for_each(|team| team.write(&mut text, team.name, self.subgroup));
         self.functions.iter().for_each(|function| function::write(&mut text, function, self.subgroup));
 
-        let template =
-            preprocess::expand(&[self.template.source(), include_str!("../wgsl/entry.wgsl")].join("\n"), &constants);
+        let sources = [self.template.source(), include_str!("../wgsl/tile.wgsl"), include_str!("../wgsl/entry.wgsl")];
+        let template = preprocess::expand(&sources.join("\n"), &constants);
         link::link(&template, &text, self.hardware_f64)
     }
 }

@@ -43,6 +43,8 @@ templates! {
     MatmulWide = "matmul_wide",
     /// Vectors times a matrix whose columns are contiguous.
     Matvec = "matvec",
+    /// The same for a matrix of 4- or 8-bit codes with scales.
+    MatvecQuantized = "matvec_quantized",
     /// Vectors times a matrix whose rows are contiguous.
     Vecmat = "vecmat",
     /// One pass of a merge sort.

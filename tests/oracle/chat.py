@@ -1,4 +1,4 @@
-"""Writes the greedy replies of Python's transformers, in float32, that the chat tests expect.
+"""Writes the greedy replies and the perplexity of Python's transformers, in float32, for the chat tests.
 
 python tests/oracle/chat.py > tests/fixtures/chat.json
 """
@@ -18,6 +18,7 @@ PROMPTS = [
     "Repeat exactly: naïve café 日本語 🦀",
     "List three fruits:\n  1. apple\n  2.",
 ]
+TEXT = "The tide came in slowly over the flat grey sand, and the boats that had lain on their sides began to stir."
 
 
 def reply(model: Any, tokenizer: Any, prompt: str, max_tokens: int) -> dict[str, object]:
@@ -40,7 +41,9 @@ def main() -> None:
     tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(MODEL)
     model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     source = f"transformers {transformers.__version__}, torch {torch.__version__}"
-    head = json.dumps({"model": MODEL, "source": source, "max_tokens": max_tokens})
+    tokens = tokenizer(TEXT, add_special_tokens=False, return_tensors="pt")["input_ids"]
+    scored = {"text": TEXT, "perplexity": model(tokens, labels=tokens).loss.exp().item()}
+    head = json.dumps({"model": MODEL, "source": source, "max_tokens": max_tokens, **scored})
     chats = [json.dumps(reply(model, tokenizer, prompt, max_tokens), ensure_ascii=False) for prompt in PROMPTS]
     print(head.removesuffix("}") + ', "chats": [', ",\n".join(chats), "]}", sep="\n")
 

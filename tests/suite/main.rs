@@ -15,6 +15,7 @@ mod memory;
 mod numerics;
 mod oracle;
 mod printing;
+mod serving;
 mod shaders;
 mod support;
 mod table;

@@ -13,10 +13,20 @@ use crate::{
 
 /// Every form of every kernel.
 pub fn kernels() -> Vec<Case> {
-    [maps(), packed(), reductions(), rows(), products(), convolutions(), scatters(), attention()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        maps(),
+        packed(),
+        reductions(),
+        rows(),
+        products(),
+        convolutions(),
+        scatters(),
+        attention(),
+        super::serving::cases(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn maps() -> Vec<Case> {
@@ -172,7 +182,12 @@ fn rows() -> Vec<Case> {
 }
 
 /// A stored `[batch, rows, columns]`, or the transpose of one.
-fn matrix(data: &mut Data, [batch, rows, columns]: [usize; 3], dtype: DType, transposed: bool) -> Result<Tensor> {
+pub(super) fn matrix(
+    data: &mut Data,
+    [batch, rows, columns]: [usize; 3],
+    dtype: DType,
+    transposed: bool,
+) -> Result<Tensor> {
     if transposed {
         data.tensor(&[batch, columns, rows], dtype, Unit)?.t()
     } else {
@@ -252,7 +267,11 @@ fn attention() -> Vec<Case> {
             let (key, value) = (cache(depth)?, cache(width)?);
             let mask = masked.then(|| data.tensor(&[queries, keys], Bool, Unit)).transpose()?;
             let query = data.tensor(&[2, queries, 4, depth], dtype, Unit)?.transpose(1, 2)?;
-            query.attention(&key, &value, Attention { causal, mask, length: Some(length), scale: Some(1.0) })
+            query.attention(
+                &key,
+                &value,
+                Attention { causal, mask, length: Some(length), scale: Some(1.0), ..Attention::default() },
+            )
         })
     };
     forms.map(form).into()

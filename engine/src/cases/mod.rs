@@ -14,6 +14,7 @@ mod kernels;
 mod op_case;
 mod ops;
 mod random;
+mod serving;
 
 #[cfg(not(target_family = "wasm"))]
 pub use accelerated::accelerated;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{DType, Result, error::index_error, graph::Func};
 
-fn binary<T: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T, T) -> R) {
+fn binary<T: Pod, U: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T, U) -> R) {
     let pairs = cast_slice(inputs[0]).iter().zip(cast_slice(inputs[1]));
     cast_slice_mut(out).iter_mut().zip(pairs).for_each(|(out, (&a, &b))| *out = function(a, b));
 }
@@ -58,9 +58,12 @@ pub(super) fn apply(func: Func, operands: DType, dtype: DType, inputs: &[&[u8]],
     }
     match (func, operands) {
         (Func::Cast, _) => cast(operands, dtype, inputs[0], out),
-        (Func::And, _) => binary(inputs, out, |a: u8, b| a & b),
-        (Func::Or, _) => binary(inputs, out, |a: u8, b| a | b),
-        (Func::Xor, _) => binary(inputs, out, |a: u8, b| a ^ b),
+        (Func::Dequantize, DType::I32) => dequantize(inputs, out, |code: i32| code as f32),
+        (Func::Dequantize, DType::U32) => dequantize(inputs, out, |code: u32| code as f32),
+        (Func::Dequantize, _) => dequantize(inputs, out, |code: f32| code),
+        (Func::And, _) => binary(inputs, out, |a: u8, b: u8| a & b),
+        (Func::Or, _) => binary(inputs, out, |a: u8, b: u8| a | b),
+        (Func::Xor, _) => binary(inputs, out, |a: u8, b: u8| a ^ b),
         (Func::Not, DType::Bool) => convert(inputs[0], out, |x: u8| x ^ 1),
         (_, DType::Bool) => compare::<u8>(func, inputs, out),
         (_, DType::I32) => integer!(i32),
@@ -90,12 +93,21 @@ fn arithmetic<T: Number>(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
 
 fn compare<T: Pod + PartialOrd>(func: Func, inputs: &[&[u8]], out: &mut [u8]) {
     match func {
-        Func::Eq => binary(inputs, out, |a: T, b| u8::from(a == b)),
-        Func::Ne => binary(inputs, out, |a: T, b| u8::from(a != b)),
-        Func::Lt => binary(inputs, out, |a: T, b| u8::from(a < b)),
-        Func::Le => binary(inputs, out, |a: T, b| u8::from(a <= b)),
+        Func::Eq => binary(inputs, out, |a: T, b: T| u8::from(a == b)),
+        Func::Ne => binary(inputs, out, |a: T, b: T| u8::from(a != b)),
+        Func::Lt => binary(inputs, out, |a: T, b: T| u8::from(a < b)),
+        Func::Le => binary(inputs, out, |a: T, b: T| u8::from(a <= b)),
         _ => unreachable!("{func:?} is not defined on this type"),
     }
+}
+
+fn dequantize<T: Pod>(inputs: &[&[u8]], out: &mut [u8], value: impl Fn(T) -> f32) {
+    let Some(zeros) = inputs.get(2) else { return binary(inputs, out, |code, scale: f32| value(code) * scale) };
+    binary(&[inputs[0], zeros], out, |code, zero| value(code) - value(zero));
+    cast_slice_mut::<_, f32>(out)
+        .iter_mut()
+        .zip(cast_slice::<_, f32>(inputs[1]))
+        .for_each(|(out, scale)| *out *= scale);
 }
 
 fn gcd(mut a: u64, mut b: u64) -> u64 {

@@ -1,15 +1,26 @@
 //! Matrix products, tile by tile. Each task decodes panels of the operands and multiplies those.
 
-use std::{any::TypeId, ops::Range, sync::Mutex};
+use std::{
+    any::TypeId,
+    ops::Range,
+    sync::{Arc, Mutex},
+};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{
+    codec,
+    factor::{Factor, LineScratch, Matrices},
     number::{Number, by_number},
     parallel,
-    source::{Scratch, Source},
+    source::{Operand, Scratch},
 };
-use crate::{graph::MatmulShape, layout::Layout, memory::lock};
+use crate::{
+    DType, Result,
+    graph::{Graph, Kernel, Launch, MatmulShape, Vertex},
+    memory::{Health, lock},
+    stats::Counters,
+};
 
 /// The most rows and columns of the result that one task computes, and the depth of a panel.
 const TILE: usize = 512;
@@ -19,17 +30,74 @@ const TASK_WORK: usize = 1 << 16;
 /// Tiles shrink until there are this many, to occupy the cores.
 const TASKS: usize = 16;
 
-pub(super) fn run(shape: MatmulShape, lhs: Source<'_>, rhs: Source<'_>, out: &mut [u8]) {
-    by_number!(lhs.dtype.compute(), typed(shape, lhs, rhs, out));
+/// A plain or grouped product, ready to run.
+pub(super) struct Product {
+    shape: MatmulShape,
+    dtype: DType,
+    factors: [Factor; 2],
+    sizes: Option<Operand>,
+    counters: Arc<Counters>,
+}
+
+impl Product {
+    pub fn new(graph: &Graph, vertex: &Vertex, shape: MatmulShape, counters: Arc<Counters>) -> Self {
+        let (mut extents, sizes) = (shape.operands(), vertex.inputs.get(2).map(|edge| Operand::new(graph, edge)));
+        if sizes.is_some() {
+            extents[0][0] = 1;
+        }
+        let factors = [0, 1].map(|side| Factor::new(graph, &vertex.inputs[side], extents[side]));
+        Self { shape, dtype: vertex.dtype, factors, sizes, counters }
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &Operand> {
+        self.factors.iter().flat_map(|factor| &factor.parts).chain(&self.sizes)
+    }
+}
+
+impl Kernel for Product {
+    fn run(&self, launch: Launch<'_>) -> Result<Health> {
+        let MatmulShape { batch, m, n, .. } = self.shape;
+        let ([lhs, rhs], mut scratch) =
+            (self.factors.each_ref().map(|factor| factor.bind(&launch)), Scratch::default());
+        let sizes = self.sizes.as_ref().map(|sizes| sizes.bind(launch.input(sizes.vertex).host()));
+        let sizes = sizes.map(|sizes| sizes.block(0, batch, &mut scratch));
+        let len = if sizes.is_some() { m * n } else { batch * m * n };
+        let out = &mut launch.output.host_mut()[..len * codec::width(self.dtype)];
+        self.counters.dispatches.add(1);
+        by_number!(self.dtype, typed(self.shape, [&lhs, &rhs], sizes, out));
+        Ok(Health::good())
+    }
+}
+
+/// Rows of one left matrix, and the right matrix that they meet.
+#[derive(Clone)]
+struct Band {
+    index: usize,
+    rows: Range<usize>,
+    matrix: usize,
+}
+
+/// Cuts groups of `sizes`, the last of which takes what is left of `m` rows, into bands of up to `height`.
+fn grouped_bands(sizes: &[i32], m: usize, height: usize) -> Vec<Band> {
+    let (mut bands, mut start) = (Vec::new(), 0);
+    for (matrix, &size) in sizes.iter().enumerate() {
+        let end = if matrix + 1 == sizes.len() { m } else { m.min(start + size as usize) };
+        bands.extend((start..end).step_by(height).map(|top| Band {
+            index: 0,
+            rows: top..end.min(top + height),
+            matrix,
+        }));
+        start = end;
+    }
+    bands
 }
 
 fn typed<T: Number>(
-    shape @ MatmulShape { batch, m, n, k }: MatmulShape,
-    lhs: Source<'_>,
-    rhs: Source<'_>,
+    MatmulShape { batch, m, n, k }: MatmulShape,
+    [lhs, rhs]: [&Matrices<'_>; 2],
+    sizes: Option<&[i32]>,
     out: &mut [u8],
 ) {
-    let (lhs, rhs) = (Matrices::new(lhs, shape.operands()[0]), Matrices::new(rhs, shape.operands()[1]));
     let (mut height, mut width) = (m.min(TILE), n.min(TILE));
     while batch * m.div_ceil(height) * n.div_ceil(width) < TASKS
         && height.max(width) > 64
@@ -38,94 +106,57 @@ fn typed<T: Number>(
         if height > width { height = height.div_ceil(2) } else { width = width.div_ceil(2) }
     }
     let (down, across) = (m.div_ceil(height), n.div_ceil(width));
-    let (tiles, tiles_per_task) = (batch * down * across, TASK_WORK.div_ceil(k.saturating_mul(height * width)));
+    let grouped = sizes.map(|sizes| grouped_bands(sizes, m, height));
+    let band = |number: usize| match &grouped {
+        Some(bands) => bands[number].clone(),
+        None => {
+            let (index, top) = (number / down, number % down * height);
+            Band { index, rows: top..m.min(top + height), matrix: index }
+        }
+    };
+    let tiles = grouped.as_ref().map_or(batch * down, Vec::len) * across;
+    let tiles_per_task = TASK_WORK.div_ceil(k.saturating_mul(height * width));
     let out = Mutex::new(cast_slice_mut::<_, T>(out));
     parallel::each(tiles.div_ceil(tiles_per_task), |task| {
         let (mut panels, mut sums) = (Default::default(), Vec::new());
         for tile in (task * tiles_per_task..tiles).take(tiles_per_task) {
-            let (index, top, left) = (tile / across / down, tile / across % down * height, tile % across * width);
-            let (rows, columns) = (top..m.min(top + height), left..n.min(left + width));
+            let (band, left) = (band(tile / across), tile % across * width);
+            let columns = left..n.min(left + width);
             sums.clear();
-            sums.resize(rows.len() * columns.len(), T::ZERO);
-            if rows.len() == 1 {
-                row_times_matrix(&lhs, &rhs, index, top, columns.clone(), &mut sums);
+            sums.resize(band.rows.len() * columns.len(), T::ZERO);
+            if band.rows.len() == 1 {
+                row_times_matrix([lhs, rhs], &band, columns.clone(), k, &mut sums);
             } else {
-                multiply_tile(&lhs, &rhs, index, [rows.clone(), columns.clone()], &mut panels, &mut sums);
+                multiply_tile([lhs, rhs], &band, columns.clone(), k, &mut panels, &mut sums);
             }
             let mut out = lock(&out);
-            for (row, sums) in rows.zip(sums.chunks(columns.len())) {
-                out[(index * m + row) * n..][columns.clone()].copy_from_slice(sums);
+            for (row, sums) in band.rows.zip(sums.chunks(columns.len())) {
+                out[(band.index * m + row) * n..][columns.clone()].copy_from_slice(sums);
             }
         }
     });
 }
 
-/// A batch of matrices, read along whichever of their two axes is contiguous.
-struct Matrices<'a> {
-    source: Source<'a>,
-    /// Over `[batch, lines, line]`.
-    layout: Layout,
-    lines: usize,
-    line: usize,
-    /// Whether a line is a column.
-    transposed: bool,
-}
-
-impl<'a> Matrices<'a> {
-    fn new(source: Source<'a>, extents @ [_, rows, columns]: [usize; 3]) -> Self {
-        let groups = source.layout.split(&extents).expect("an operand splits into its matrices");
-        let transposed = columns == 1 || groups[1].inner_stride() == 1 && groups[2].inner_stride() != 1;
-        let (order, lines, line) = if transposed { ([0, 2, 1], columns, rows) } else { ([0, 1, 2], rows, columns) };
-        let layout = Layout::from_axes(order.iter().flat_map(|&group| groups[group].axes()), source.layout.offset);
-        Self { source, layout: layout.coalesce(), lines, line, transposed }
-    }
-
-    fn columns(&self) -> usize {
-        if self.transposed { self.lines } else { self.line }
-    }
-
-    fn read<'b, T: Number>(
-        &'b self,
-        index: usize,
-        line: usize,
-        part: Range<usize>,
-        scratch: &'b mut Scratch,
-    ) -> &'b [T] {
-        let start = (index * self.lines + line) * self.line + part.start;
-        Source { layout: &self.layout, ..self.source }.block(start, part.len(), scratch)
-    }
-
-    /// Copies a rectangle into `panel`, and gives the strides of its rows and columns there.
-    fn panel<T: Number>(&self, index: usize, [rows, columns]: [Range<usize>; 2], panel: &mut Vec<T>) -> [usize; 2] {
-        let (lines, part) = if self.transposed { (columns, rows) } else { (rows, columns) };
-        let mut scratch = Scratch::default();
-        panel.clear();
-        lines.for_each(|line| panel.extend_from_slice(self.read(index, line, part.clone(), &mut scratch)));
-        if self.transposed { [1, part.len()] } else { [part.len(), 1] }
-    }
-}
-
 /// One row of the result. Each weight is used once, so it is not worth copying into a panel.
 fn row_times_matrix<T: Number>(
-    lhs: &Matrices<'_>,
-    rhs: &Matrices<'_>,
-    index: usize,
-    row: usize,
+    [lhs, rhs]: [&Matrices<'_>; 2],
+    band: &Band,
     columns: Range<usize>,
+    k: usize,
     sums: &mut [T],
 ) {
-    let (k, mut vector, mut scratch) = (lhs.columns(), Vec::<T>::new(), Scratch::default());
-    lhs.panel(index, [row..row + 1, 0..k], &mut vector);
-    if rhs.transposed {
+    let (mut vector, mut scratch) = (Vec::<T>::new(), LineScratch::default());
+    lhs.panel(band.index, [band.rows.clone(), 0..k], &mut vector);
+    if rhs.factor.transposed {
         for (sum, column) in sums.iter_mut().zip(columns) {
-            *sum = dot(&vector, rhs.read(index, column, 0..k, &mut scratch));
+            *sum = dot(&vector, rhs.read([band.matrix, column], 0..k, &mut scratch));
         }
         return;
     }
     let mut partial = vec![T::ZERO; sums.len()];
     for (top, factors) in (0..).step_by(DEPTH).zip(vector.chunks(DEPTH)) {
         for (line, &factor) in (top..).zip(factors) {
-            add_scaled(&mut partial, factor, rhs.read(index, line, columns.clone(), &mut scratch));
+            add_scaled(&mut partial, factor, rhs.read([band.matrix, line], columns.clone(), &mut scratch));
         }
         add_scaled(sums, T::ONE, &partial);
         partial.fill(T::ZERO);
@@ -151,18 +182,17 @@ fn add_scaled<T: Number>(sums: &mut [T], factor: T, values: &[T]) {
 }
 
 fn multiply_tile<T: Number>(
-    lhs: &Matrices<'_>,
-    rhs: &Matrices<'_>,
-    index: usize,
-    [rows, columns]: [Range<usize>; 2],
+    [lhs, rhs]: [&Matrices<'_>; 2],
+    Band { index, rows, matrix }: &Band,
+    columns: Range<usize>,
+    k: usize,
     (a, b): &mut (Vec<T>, Vec<T>),
     sums: &mut [T],
 ) {
-    let k = lhs.columns();
     for start in (0..k).step_by(DEPTH) {
         let depth = start..k.min(start + DEPTH);
-        let a_strides = lhs.panel(index, [rows.clone(), depth.clone()], a);
-        let b_strides = rhs.panel(index, [depth.clone(), columns.clone()], b);
+        let a_strides = lhs.panel(*index, [rows.clone(), depth.clone()], a);
+        let b_strides = rhs.panel(*matrix, [depth.clone(), columns.clone()], b);
         let sizes = [rows.len(), depth.len(), columns.len()];
         let (a, b) = ((&a[..], a_strides), (&b[..], b_strides));
         match TypeId::of::<T>() {

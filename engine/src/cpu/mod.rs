@@ -4,6 +4,7 @@
 //! backends checks the fusing planner as well.
 
 pub(crate) mod codec;
+mod factor;
 mod func;
 mod index;
 mod map;
@@ -24,7 +25,7 @@ use crate::{
     DType, Result,
     backend::{Backend, Sink},
     error::error,
-    graph::{Edge, Graph, Kernel, Launch, Op, Output, Step},
+    graph::{Graph, Kernel, Launch, MERGE_WAYS, Op, Output, Step},
     memory::{Health, Memory, Pool, Value},
     stats::Counters,
 };
@@ -44,19 +45,18 @@ impl Cpu {
 
     fn step(&self, graph: &Graph, index: usize) -> Step {
         let vertex = &graph[index];
-        let operand = |(position, edge): (usize, &Edge)| match vertex.op {
-            Op::Matmul(shape) => Operand::through_casts(graph, edge, &shape.operands()[position]),
-            _ => Operand::new(graph, edge),
-        };
-        let operands: Vec<Operand> = vertex.inputs.iter().enumerate().map(operand).collect();
-        let mut inputs: smallvec::SmallVec<_> = operands.iter().map(|operand| operand.vertex).collect();
-        inputs.sort_unstable();
-        inputs.dedup();
+        let counters = Arc::clone(&self.counters);
+        if let Op::Matmul(shape) | Op::GroupedMatmul(shape) = vertex.op {
+            let product = matmul::Product::new(graph, vertex, shape, counters);
+            let inputs = vertices(product.operands());
+            return Step { vertex: index, inputs, output: Output::Fresh, kernel: Some(Box::new(product)) };
+        }
+        let operands: Vec<Operand> = vertex.inputs.iter().map(|edge| Operand::new(graph, edge)).collect();
+        let inputs = vertices(&operands);
         let output = match vertex.op {
             Op::Update { .. } | Op::Scatter { .. } => Output::Updates(operands[0].vertex),
             _ => Output::Fresh,
         };
-        let counters = Arc::clone(&self.counters);
         let primitive = Primitive {
             op: vertex.op.clone(),
             vertex: index,
@@ -67,6 +67,14 @@ impl Cpu {
         };
         Step { vertex: index, inputs, output, kernel: (vertex.op != Op::Uninit).then(|| Box::new(primitive) as _) }
     }
+}
+
+/// The vertices that `operands` read, each once.
+fn vertices<'a>(operands: impl IntoIterator<Item = &'a Operand>) -> smallvec::SmallVec<[usize; 4]> {
+    let mut vertices: smallvec::SmallVec<_> = operands.into_iter().map(|operand| operand.vertex).collect();
+    vertices.sort_unstable();
+    vertices.dedup();
+    vertices
 }
 
 impl Backend for Cpu {
@@ -181,8 +189,13 @@ impl Kernel for Primitive {
                 );
             }
             Op::Reduce(reducer) => reduce::run(*reducer, sources[0], out),
-            Op::Matmul(shape) => matmul::run(*shape, sources[0], sources[1], out),
-            Op::Input | Op::Uninit | Op::Merge { .. } | Op::Attention(_) => {
+            Op::Merge { run } => {
+                sources[0].copy(0, out);
+                bytemuck::cast_slice_mut(out)
+                    .chunks_mut(run.saturating_mul(MERGE_WAYS))
+                    .for_each(<[u64]>::sort_unstable);
+            }
+            Op::Input | Op::Uninit | Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_) => {
                 unreachable!("the CPU plans no kernel for {:?}", self.op)
             }
         }

@@ -34,20 +34,6 @@ impl Operand {
         Self { vertex: edge.from, dtype: graph[edge.from].dtype, layout: edge.layout.clone() }
     }
 
-    /// Looks through copies and widening casts, as long as the layout still splits into `extents`,
-    /// so that a product reads narrow weights where they lie.
-    pub fn through_casts(graph: &Graph, edge: &Edge, extents: &[usize]) -> Self {
-        let mut edge = edge.clone();
-        while graph.is_lossless_cast(edge.from) {
-            let inner = &graph[edge.from].inputs[0];
-            match edge.layout.compose(&inner.layout).filter(|layout| layout.split(extents).is_some()) {
-                Some(layout) => edge = Edge { from: inner.from, layout },
-                None => break,
-            }
-        }
-        Self::new(graph, &edge)
-    }
-
     pub fn bind<'a>(&'a self, bytes: &'a [u8]) -> Source<'a> {
         Source { bytes, dtype: self.dtype, layout: &self.layout }
     }

@@ -46,7 +46,7 @@ pub(super) struct Site {
 /// What a site may absorb. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Admits {
-    /// Copies, widening casts and windows: for operands that a kernel reads many times.
+    /// Copies, widening casts, dequantisation, windows and gathers of slices: for operands that a kernel reads many times.
     Views,
     Maps,
     /// Reductions of the row that is being read. The extents are `[rows, columns]`.
@@ -243,14 +243,16 @@ impl<'a> Fuser<'a> {
     /// Makes every term of `vertex` compute it, if they all can.
     fn try_absorb(&mut self, vertex: usize, uses: &[Use]) -> bool {
         let graph = self.graph;
-        let is_view = graph.is_lossless_cast(vertex) || matches!(graph[vertex].op, Op::Window(_));
+        let is_view = graph.is_decoding(vertex) || matches!(graph[vertex].op, Op::Window(_));
         let is_unshared = uses.iter().all(|&(kernel, _)| kernel == uses[0].0) && uses.len() <= MAX_WALKS;
         if !(is_view || is_unshared) || !uses.iter().all(|&(kernel, _)| self.has_room(kernel, vertex)) {
             return false;
         }
         match (&graph[vertex].op, uses) {
             (op, _) if is_elementwise(op) => {
-                let needs = if is_view { Admits::Views } else { Admits::Maps };
+                let takes_slices =
+                    matches!(op, Op::Gather { .. }) && graph[vertex].inputs[1].layout.inner_stride() == 0;
+                let needs = if is_view || takes_slices { Admits::Views } else { Admits::Maps };
                 let Some(walks) = uses.iter().map(|&term| self.input_walks(term, needs)).collect::<Option<Vec<_>>>()
                 else {
                     return false;
@@ -265,7 +267,10 @@ impl<'a> Fuser<'a> {
                 }
                 fits
             }
-            (Op::Reduce(_) | Op::Matmul(_) | Op::Attention(_) | Op::Merge { .. }, &[(kernel, term)]) => {
+            (
+                Op::Reduce(_) | Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_) | Op::Merge { .. },
+                &[(kernel, term)],
+            ) => {
                 let fused = &self.kernels[kernel];
                 let added: usize = graph[vertex].inputs.iter().map(|edge| weight(&edge.layout)).sum();
                 if fused.weight + added > MAX_WEIGHT {

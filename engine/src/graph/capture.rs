@@ -49,6 +49,11 @@ impl Graph {
             vertex.dtype == from || vertex.dtype == from.compute()
         }
     }
+
+    /// Whether the vertex is only another way to read what is stored, which is done anew by each reader.
+    pub fn is_decoding(&self, index: usize) -> bool {
+        self.is_lossless_cast(index) || self[index].op == Op::Map(Func::Dequantize)
+    }
 }
 
 /// A [`Graph`] with the node and the scalar behind each vertex.
@@ -152,7 +157,7 @@ impl Capture {
             let inputs: SmallVec<[usize; 4]> = vertex.inputs.iter().map(|edge| edge.from).collect();
             for from in inputs {
                 let recurs = self.fused_before[from] && !self.fused_before[index];
-                let is_work = !self.graph[from].inputs.is_empty() && !self.graph.is_lossless_cast(from);
+                let is_work = !self.graph[from].inputs.is_empty() && !self.graph.is_decoding(from);
                 if recurs && is_work && self.is_compact[from] {
                     self.graph.vertices[from].wanted = true;
                 }

@@ -139,6 +139,14 @@ impl Node {
         !self.traced && (is_due && is_good_place || *depth >= 2 * Backlog::DEEP)
     }
 
+    /// The inputs, if the node has yet to be computed and would be by `op`.
+    pub fn pending_inputs(&self, op: &Op) -> Option<Inputs> {
+        match &*self.state() {
+            State::Pending(recipe) if recipe.op == *op => Some(recipe.inputs.clone()),
+            _ => None,
+        }
+    }
+
     pub fn value(&self) -> Option<Value> {
         match &*self.state() {
             State::Ready(value) => Some(value.clone()),

@@ -32,15 +32,16 @@ pub(crate) enum Op {
     /// is there, which is for compute types only. A composite.
     Scatter { region: Box<Layout>, stride: isize, combine: Option<Reducer> },
     /// One pass of a sort of distinct uint64s: joins each [`MERGE_WAYS`] sorted runs of this length.
-    /// Only a backend without [`Op::Scatter`] meets it.
     Merge { run: usize },
     /// Combines equal runs of the input's elements, one run for each of the node's. Compute types only.
     Reduce(Reducer),
     /// Inputs `[batch, m, k]` and `[batch, k, n]`. Compute types only. A composite: where a
     /// backend has no kernel for the shape, the op builds its decomposition instead.
     Matmul(MatmulShape),
-    /// Inputs `query`, `key`, `value`, `length` and optionally `mask`, as [`AttentionShape`] describes. A
-    /// composite too.
+    /// Inputs `[m, k]`, `[batch, k, n]` and the checked int32 `sizes` of `[batch]`. The rows come in
+    /// groups of those sizes, each with its own matrix. The last group takes all the rows that are left.
+    GroupedMatmul(MatmulShape),
+    /// The inputs that [`AttentionShape`] describes. A composite too.
     Attention(Box<AttentionShape>),
 }
 
@@ -86,6 +87,9 @@ funcs! {
     /// Takes an int32 or uint32 index, and the int32s `size` and `last`. Adds `size` to a
     /// negative index. A result outside `0..=last` is clamped, and fails the reads that depend on it.
     Index = "index",
+    /// Takes a code of up to 32 bits, a float scale and optionally a zero point of the code's dtype.
+    /// Gives the float32 `(code - zero) * scale`. A product reads through it as through a view.
+    Dequantize = "dequantize",
     Add = "add",
     Sub = "sub",
     Mul = "mul",
@@ -165,15 +169,18 @@ impl MatmulShape {
     }
 }
 
-/// The operands of attention, all float32 but `length`:
+/// The operands of attention, all float32 but `counts`:
 ///
 /// | input | shape | |
 /// |---|---|---|
 /// | query | `[heads, queries, depth]` | already scaled |
 /// | key | `[heads / sharing, keys, depth]` | |
 /// | value | `[heads / sharing, keys, width]` | |
-/// | length | `[heads]` | how many of the keys exist, a checked int32 |
-/// | mask | `[heads, queries, keys]` | added to the scores; negative infinity hides a key |
+/// | counts | `[heads, 2]` | how many of the keys exist, and of the queries; checked int32s |
+/// | slope | `[heads]` | if `sloped`: what a score loses for each position between query and key |
+/// | mask | `[heads, queries, keys]` | optional: added to the scores; negative infinity hides a key |
+///
+/// The last query that exists stands at the position of the last key that does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct AttentionShape {
     /// Query heads, over the whole batch.
@@ -184,5 +191,7 @@ pub(crate) struct AttentionShape {
     pub keys: usize,
     pub depth: usize,
     pub width: usize,
-    pub causal: bool,
+    /// How many positions before and after its own a query sees; at most `keys` and `queries`.
+    pub reach: [usize; 2],
+    pub sloped: bool,
 }

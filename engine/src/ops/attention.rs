@@ -12,19 +12,30 @@ use crate::{
 const OP: &str = "attention";
 
 /// The options of [`Tensor::attention`].
+///
+/// The last query stands at the position of the last key, and the others before it. So earlier
+/// keys, such as those of a cache, lie behind every query.
 #[derive(Clone, Debug, Default)]
 pub struct Attention {
-    /// Hides later keys from each query. The last query lines up with the last key, so earlier
-    /// keys, such as those of a cache, are visible to all.
+    /// Hides later keys from each query.
     pub causal: bool,
+    /// Hides the keys that are this many positions from a query, or more. They cost no time.
+    pub window: Option<usize>,
     /// Multiplies the scores; by default `1 / sqrt(depth)`.
     pub scale: Option<f64>,
     /// Broadcasts to `[..., heads, queries, keys]`. A bool mask shows a key where it is true; a
     /// float mask is added to the scores.
     pub mask: Option<Tensor>,
+    /// Broadcasts as the mask does, and is added to the scores.
+    pub bias: Option<Tensor>,
+    /// ALiBi slopes, which broadcast to `[..., heads]`: a score loses its head's slope for each
+    /// position between the query and the key.
+    pub alibi: Option<Tensor>,
     /// How many of the keys are in use: one integer, or one for each batch entry. The rest, such as
     /// the unfilled end of a cache, may hold anything.
     pub length: Option<Tensor>,
+    /// The same for the queries. The rest give zeros.
+    pub query_length: Option<Tensor>,
 }
 
 impl Tensor {
@@ -37,19 +48,26 @@ impl Tensor {
         self.ensure_dtype(OP, FLOAT)?;
         self.ensure_alike(OP, key)?;
         self.ensure_alike(OP, value)?;
-        let sizes = attention_shape(self.shape(), key.shape(), value.shape(), options.causal)?;
-        let with_last = |size: usize| self.shape()[..self.rank() - 1].iter().copied().chain([size]).collect::<Shape>();
-        let shape = with_last(sizes.width);
+        let sizes = attention_shape(self.shape(), key.shape(), value.shape(), &options)?;
+        let heads = &self.shape()[..self.rank() - 2];
+        let by_query = |size: usize| heads.iter().copied().chain([sizes.queries, size]).collect::<Shape>();
+        let shape = by_query(sizes.width);
         check_shape(OP, &shape)?;
-        let length = self.key_counts(options.length.as_ref(), sizes.keys)?;
-        let mask = options.mask.map(|mask| self.additive_mask(&mask)?.expand(OP, "the mask", &with_last(sizes.keys)));
-        let mask = mask.transpose()?;
+
+        let keys = self.counts(options.length.as_ref(), sizes.keys)?;
+        let queries = self.counts(options.query_length.as_ref(), sizes.queries)?;
+        let counts = self.device().iota(2)?.eq(0)?.where_cond(keys, queries)?;
+        let mut extras = vec![counts.expand(OP, "the length", &[heads, &[2]].concat())?];
+        if let Some(slopes) = &options.alibi {
+            extras.push(self.widened(OP, slopes)?.expand(OP, "alibi", heads)?);
+        }
+        extras.extend(self.added_to_scores(&options, &by_query(sizes.keys))?);
         if shape.contains(&0) || sizes.keys == 0 {
             return self.float_op(OP, |query| self.device().zeros(&shape, query.dtype()));
         }
         self.float_op(OP, |query| {
             let query = query.mul(options.scale.unwrap_or((sizes.depth as f64).sqrt().recip()))?;
-            let inputs: Inputs = [query, key.widen()?, value.widen()?, length].into_iter().chain(mask).collect();
+            let inputs: Inputs = [query, key.widen()?, value.widen()?].into_iter().chain(extras).collect();
             let op = Op::Attention(Box::new(sizes));
             if self.device().backend().implements(&op, self.dtype().compute()) {
                 Tensor::primitive(self.device(), op, inputs, &shape, self.dtype().compute())
@@ -59,26 +77,44 @@ impl Tensor {
         })
     }
 
-    /// The checked number of keys for each head of this query.
-    fn key_counts(&self, length: Option<&Tensor>, keys: usize) -> Result<Tensor> {
-        let heads = &self.shape()[..self.rank() - 2];
-        let Some(length) = length else { return self.device().full(heads, keys, DType::I32) };
-        let batch = &heads[..heads.len().saturating_sub(1)];
-        let length = self.checked(OP, length, 0, keys)?;
+    /// A checked count of up to `all` for each batch entry of this query, as `[..., 1, 1]`.
+    fn counts(&self, length: Option<&Tensor>, all: usize) -> Result<Tensor> {
+        let Some(length) = length else { return self.device().full(&[], all, DType::I32) };
+        let (batch, length) = (&self.shape()[..self.rank().saturating_sub(3)], self.checked(OP, length, 0, all)?);
         if length.len() == 1 {
-            return length.reshaped(&[])?.expand(OP, "the length", heads);
+            return length.reshaped(&[]);
         }
-        let column: Shape = batch.iter().copied().chain([1]).collect();
-        length.expand(OP, "the length", batch)?.reshaped(&column)?.expand(OP, "the length", heads)
+        length.expand(OP, "the length", batch)?.reshaped(&[batch, &[1, 1]].concat())
     }
 
-    fn additive_mask(&self, mask: &Tensor) -> Result<Tensor> {
-        if mask.dtype() == DType::Bool {
-            self.device().ensure_owns(OP, mask)?;
-            return mask.where_cond(self.widen()?.alike(OP, 0)?, f64::NEG_INFINITY);
+    /// The mask and the bias as one term of the scores, which have this `shape`.
+    fn added_to_scores(&self, options: &Attention, shape: &[usize]) -> Result<Option<Tensor>> {
+        let term = |what: &str, term: &Tensor| {
+            term.expand(OP, what, shape)?;
+            self.widened(OP, term)
+        };
+        let bias = options.bias.as_ref().map(|bias| term("the bias", bias)).transpose()?;
+        let added = match (&options.mask, bias) {
+            (Some(mask), bias) if mask.dtype() == DType::Bool => {
+                self.device().ensure_owns(OP, mask)?;
+                mask.expand(OP, "the mask", shape)?;
+                mask.where_cond(bias.map_or_else(|| self.widen()?.alike(OP, 0), Ok)?, f64::NEG_INFINITY)?
+            }
+            (Some(mask), Some(bias)) => term("the mask", mask)?.add(bias)?,
+            (Some(mask), None) => term("the mask", mask)?,
+            (None, Some(bias)) => bias,
+            (None, None) => return Ok(None),
+        };
+        added.expand(OP, "the mask", shape).map(Some)
+    }
+
+    /// An operand of this tensor's dtype or its compute type, in the compute type.
+    pub(super) fn widened(&self, op: &'static str, operand: &Tensor) -> Result<Tensor> {
+        self.device().ensure_owns(op, operand)?;
+        if operand.dtype() != self.dtype().compute() {
+            self.ensure_alike(op, operand)?;
         }
-        self.ensure_alike(OP, mask)?;
-        mask.widen()
+        operand.widen()
     }
 
     /// Rotary position embedding as Llama has it: rotates each pair `(x[i], x[i + depth / 2])` of
@@ -102,10 +138,7 @@ impl Tensor {
         let shape = |tail: &[usize]| leading.iter().chain(tail).copied().collect::<Shape>();
         self.float_op(op, |x| {
             let angles = |table: &Tensor, what: &str| {
-                if table.dtype() != x.dtype() {
-                    self.ensure_alike(op, table)?;
-                }
-                table.widen()?.expand(op, what, &shape(&[depth / 2]))?.reshaped(&shape(&split(depth / 2, 1)))
+                self.widened(op, table)?.expand(op, what, &shape(&[depth / 2]))?.reshaped(&shape(&split(depth / 2, 1)))
             };
             let (cos, sin) = (angles(cos, "cos")?, angles(sin, "sin")?);
             let x = x.reshaped(&shape(&split(depth / 2, 2)))?;
@@ -116,7 +149,7 @@ impl Tensor {
     }
 }
 
-fn attention_shape(query: &[usize], key: &[usize], value: &[usize], causal: bool) -> Result<AttentionShape> {
+fn attention_shape(query: &[usize], key: &[usize], value: &[usize], options: &Attention) -> Result<AttentionShape> {
     let require = |holds: bool, rule: &str| {
         ensure!(holds, Shape, OP, "the query {query:?}, key {key:?} and value {value:?} do not fit: {rule}");
         Ok(())
@@ -129,34 +162,46 @@ fn attention_shape(query: &[usize], key: &[usize], value: &[usize], causal: bool
     require(query[..batch] == key[..batch], "the sizes before the heads must be equal")?;
     let (heads, key_heads) = if rank > 2 { (query[batch], key[batch]) } else { (1, 1) };
     require(heads.is_multiple_of(key_heads), "the query's heads must be a multiple of the key's")?;
+    let (queries, keys) = (query[rank - 2], key[rank - 2]);
+    ensure!(options.window != Some(0), Argument, OP, "a window of 0 would hide every key; leave it out to hide none");
+    let reach = options.window.unwrap_or(usize::MAX) - 1;
     Ok(AttentionShape {
         heads: query[..rank - 2].iter().product(),
         sharing: heads / key_heads.max(1),
-        queries: query[rank - 2],
-        keys: key[rank - 2],
+        queries,
+        keys,
         depth: query[last],
         width: value[last],
-        causal,
+        reach: [reach.min(keys), if options.causal { 0 } else { reach.min(queries) }],
+        sloped: options.alibi.is_some(),
     })
 }
 
 /// Attention from simpler ops, on the inputs of [`Op::Attention`].
 fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Tensor> {
-    let AttentionShape { heads, sharing, queries, keys, depth, width, causal } = sizes;
+    let AttentionShape { heads, sharing, queries, keys, depth, width, reach: [behind, ahead], sloped } = sizes;
     let (device, groups) = (inputs[0].device(), heads / sharing);
     // The heads that share a key are rows of one product.
     let (by_head, by_group) = ([groups, sharing, queries, keys], [groups, sharing * queries, keys]);
-    let length = inputs[3].reshaped(&[groups, sharing, 1, 1])?;
+    let counts = inputs[3].reshaped(&[groups, sharing, 1, 1, 2])?;
+    let (length, query_length) = (counts.select(-1, 0)?, counts.select(-1, 1)?);
     let mut scores = inputs[0].reshaped(&[groups, sharing * queries, depth])?;
     scores = scores.matmul(&inputs[1].reshaped(&[groups, keys, depth])?.t()?)?.reshaped(&by_head)?;
 
-    let position = device.iota(keys)?;
-    let mut shown = if causal {
-        position.lt(length.add(device.iota(queries)?.reshaped(&[queries, 1])?)?.sub(queries - 1)?)?
-    } else {
-        position.lt(&length)?
-    };
-    if let Some(mask) = inputs.get(4) {
+    let (position, row) = (device.iota(keys)?, device.iota(queries)?.reshaped(&[queries, 1])?);
+    let own = row.add(length.sub(&query_length)?)?;
+    let mut shown = position.lt(&length)?.logical_and(row.lt(&query_length)?)?;
+    if behind < keys {
+        shown = shown.logical_and(position.ge(own.sub(behind)?)?)?;
+    }
+    if ahead < queries {
+        shown = shown.logical_and(position.le(own.add(ahead)?)?)?;
+    }
+    if sloped {
+        let distance = position.sub(&own)?.abs()?.to_dtype(scores.dtype())?;
+        scores = scores.sub(inputs[4].reshaped(&[groups, sharing, 1, 1])?.mul(distance)?)?;
+    }
+    if let Some(mask) = inputs.get(4 + usize::from(sloped)) {
         let mask = mask.reshaped(&by_head)?;
         shown = shown.logical_and(mask.ne(f64::NEG_INFINITY)?)?;
         scores = scores.add(mask)?;

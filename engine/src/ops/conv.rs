@@ -8,7 +8,7 @@ use super::{
     window::{Slide, per_axis},
 };
 use crate::{
-    Result, Tensor,
+    DType, Result, Tensor,
     error::ensure,
     layout::{Layout, Shape},
     tensor::check_shape,
@@ -128,8 +128,6 @@ impl Tensor {
         axis: usize,
         groups: usize,
     ) -> Result<[Tensor; 2]> {
-        self.ensure_dtype(op, NUMBER)?;
-        self.ensure_alike(op, other)?;
         let (a, b) = (self.shape(), other.shape());
         ensure!(
             a.len() == dims + 2 && b.len() == dims + 2,
@@ -147,7 +145,25 @@ impl Tensor {
         Ok([split(self, 1)?, split(other, axis)?])
     }
 
+    fn ensure_numbers(&self, op: &'static str, other: &Tensor) -> Result<()> {
+        self.ensure_dtype(op, NUMBER)?;
+        self.ensure_alike(op, other)
+    }
+
     fn conv(&self, op: &'static str, dims: usize, weight: &Tensor, options: &Conv) -> Result<Tensor> {
+        self.ensure_numbers(op, weight)?;
+        let (x, multiplier) = Multiplier::plain(op, self)?;
+        x.conv_with(op, dims, weight, options, multiplier)
+    }
+
+    pub(super) fn conv_with(
+        &self,
+        op: &'static str,
+        dims: usize,
+        weight: &Tensor,
+        options: &Conv,
+        multiplier: Multiplier<'_>,
+    ) -> Result<Tensor> {
         let [x, grouped] = self.grouped(op, dims, weight, 0, options.groups)?;
         let (own, given, needed) = (self.shape(), weight.shape(), x.shape()[2]);
         ensure!(
@@ -157,7 +173,7 @@ impl Tensor {
             "the weight {given:?} does not fit the input {own:?}: its second size must be {needed}"
         );
         let (slides, options) = (options.slides(op, &given[2..], false)?.0, options.clone());
-        convolve(op, &x, &grouped, &slides)?.with_gradient(&[self, weight], move |b| {
+        convolve(op, &x, &grouped, &slides, multiplier)?.with_gradient(&[self, weight], move |b| {
             let (x, weight) = (&b.inputs[0], &b.inputs[1]);
             if b.wanted == 1 {
                 return x.grad_weight(op, dims, b.grad, &weight.shape()[2..], &options, false);
@@ -173,7 +189,9 @@ impl Tensor {
 
     /// An ordinary convolution, with the weight flipped, of the input spread out by the stride.
     fn conv_transpose(&self, op: &'static str, dims: usize, weight: &Tensor, options: &Conv) -> Result<Tensor> {
-        let [x, grouped] = self.grouped(op, dims, weight, 0, options.groups)?;
+        self.ensure_numbers(op, weight)?;
+        let (x, multiplier) = Multiplier::plain(op, self)?;
+        let [x, grouped] = x.grouped(op, dims, weight, 0, options.groups)?;
         let (own, given) = (self.shape(), weight.shape());
         ensure!(
             given[0] == own[1],
@@ -189,7 +207,7 @@ impl Tensor {
             *slide = Slide { stride: 1, spread: slide.stride, padding, ..*slide };
         }
         let (turned, options) = (grouped.transpose(1, 2)?.flip(&[3, 4, 5][..dims])?, options.clone());
-        convolve(op, &x, &turned, &slides)?.with_gradient(&[self, weight], move |b| {
+        convolve(op, &x, &turned, &slides, multiplier)?.with_gradient(&[self, weight], move |b| {
             let (x, weight) = (&b.inputs[0], &b.inputs[1]);
             if b.wanted == 1 {
                 return b.grad.grad_weight(op, dims, x, &weight.shape()[2..], &options, true);
@@ -211,6 +229,7 @@ impl Tensor {
         options: &Conv,
         transposed: bool,
     ) -> Result<Tensor> {
+        self.ensure_numbers(op, grad)?;
         let [x, by_group] = self.grouped(op, dims, grad, 1, options.groups)?;
         ensure!(kernel.len() == dims, Shape, op, "the kernel {kernel:?} must have {dims} sizes");
         let (mut slides, extra) = options.slides(op, kernel, transposed)?;
@@ -242,31 +261,56 @@ fn window_axes(dims: usize) -> (Shape, Shape) {
     ((3..3 + dims).collect(), (3 + dims..3 + 2 * dims).collect())
 }
 
+/// How a convolution multiplies.
+pub(super) struct Multiplier<'a> {
+    /// What the input is padded with.
+    pub fill: Tensor,
+    /// The dtype of the result.
+    pub dtype: DType,
+    /// Takes the windows and the weights as matrices, and whether the weights go on the left.
+    pub multiply: &'a dyn Fn(&Tensor, &Tensor, bool) -> Result<Tensor>,
+}
+
+impl Multiplier<'_> {
+    /// An ordinary product in the compute type, and `x` in a dtype that has the zero to pad it with.
+    fn plain(op: &'static str, x: &Tensor) -> Result<(Tensor, Self)> {
+        let (dtype, x) = (x.dtype(), x.holding(0.into())?);
+        let multiply = &|windows: &Tensor, weights: &Tensor, weights_first: bool| match weights_first {
+            true => weights.widen()?.matmul(&windows.widen()?),
+            false => windows.widen()?.matmul(&weights.widen()?),
+        };
+        let fill = x.alike(op, 0)?;
+        Ok((x, Self { fill, dtype, multiply }))
+    }
+}
+
 /// Slides `[groups, outputs, channels, ...]` over `[batch, groups, channels, ...]`.
-fn convolve(op: &'static str, x: &Tensor, weight: &Tensor, slides: &[Slide]) -> Result<Tensor> {
+fn convolve(
+    op: &'static str,
+    x: &Tensor,
+    weight: &Tensor,
+    slides: &[Slide],
+    Multiplier { fill, dtype, multiply }: Multiplier<'_>,
+) -> Result<Tensor> {
     let (batch, dims) = (x.shape()[0], slides.len());
     let (&[groups, outputs, channels], kernel) = weight.shape().split_first_chunk().expect("the weight is grouped");
     let (terms, (places, taps)) = (channels * kernel.iter().product::<usize>(), window_axes(dims));
-    let weight = weight.widen()?;
     let steps = || {
         // The sum runs fastest along whatever lies together in the input.
         if groups == 1 && channels > 1 && x.layout.strides[2] == 1 && x.layout.inner_stride() != 1 {
-            let windows = x.padded_windows(op, slides, 0.into(), &joined(&[&[0], &places, &[1], &taps, &[2]]))?;
+            let windows = x.windows(op, slides, &fill, Some(&joined(&[&[0], &places, &[1], &taps, &[2]])))?;
             let leading = &windows.shape()[..1 + dims];
             let columns =
                 weight.view(weight.layout.permute(&joined(&[&[0], &places, &[2, 1]]))).reshaped(&[terms, outputs])?;
-            let product = windows.reshaped(&joined(&[leading, &[terms]]))?.matmul(&columns)?.to_dtype(x.dtype())?;
+            let product =
+                multiply(&windows.reshaped(&joined(&[leading, &[terms]]))?, &columns, false)?.to_dtype(dtype)?;
             return Ok(product.view(product.layout.permute(&joined(&[&[0, dims + 1], &[1, 2, 3][..dims]]))));
         }
-        let windows = x.padded_windows(op, slides, 0.into(), &joined(&[&[0, 1, 2], &taps, &places]))?;
+        let windows = x.windows(op, slides, &fill, Some(&joined(&[&[0, 1, 2], &taps, &places])))?;
         let sizes = &windows.shape()[3 + dims..];
-        let product = weight.reshaped(&[groups, outputs, terms])?.matmul(&windows.reshaped(&[
-            batch,
-            groups,
-            terms,
-            sizes.iter().product(),
-        ])?)?;
-        product.reshaped(&joined(&[&[batch, groups * outputs], sizes]))?.to_dtype(x.dtype())
+        let columns = windows.reshaped(&[batch, groups, terms, sizes.iter().product()])?;
+        let product = multiply(&columns, &weight.reshaped(&[groups, outputs, terms])?, true)?;
+        product.reshaped(&joined(&[&[batch, groups * outputs], sizes]))?.to_dtype(dtype)
     };
     steps().map_err(|error: crate::Error| error.within(op))
 }

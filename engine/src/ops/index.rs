@@ -7,7 +7,7 @@ use super::args::{INTEGER, Operand, wrap};
 use crate::{
     DType, Result, Tensor,
     error::{ensure, error},
-    graph::{Func, Op},
+    graph::{Func, Inputs, Op},
     layout::{Layout, Shape},
     tensor::check_shape,
 };
@@ -134,7 +134,39 @@ impl Tensor {
 
     /// Reads through `source`, moved along `axis` by `positions`.
     fn pick(&self, axis: usize, source: Layout, positions: &Tensor) -> Result<Tensor> {
-        self.moved(source, positions, self.layout.strides[axis])
+        match self.pick_quantized(axis, &source, positions)? {
+            Some(picked) => Ok(picked),
+            None => self.moved(source, positions, self.layout.strides[axis]),
+        }
+    }
+
+    /// Picks codes and scales, and dequantises those alone. This is not possible where the tensor is
+    /// not waiting to be dequantised, or is seen in a way that cuts across its blocks.
+    fn pick_quantized(&self, axis: usize, source: &Layout, positions: &Tensor) -> Result<Option<Tensor>> {
+        let op = Op::Map(Func::Dequantize);
+        // A gradient has to pass through this tensor itself.
+        let may_bypass = !self.marks.is_watched() && source.len() > 0;
+        let Some(parts) = self.node.pending_inputs(&op).filter(|_| may_bypass) else { return Ok(None) };
+        let (size, stride) = (self.shape()[axis], self.layout.strides[axis]);
+        let walk = Layout::from_axes([(size, stride)].into_iter().chain(source.axes()), source.offset);
+        let mut picked = Inputs::new();
+        for part in parts {
+            let Some(composed) = walk.compose(&part.layout) else { return Ok(None) };
+            let Some(groups) = composed.split(&[size, source.len()]) else { return Ok(None) };
+            let (index, stride) = match groups[0].axes().collect::<Vec<_>>()[..] {
+                [] | [_] => (positions.clone(), groups[0].inner_stride()),
+                // Blocks that span several positions of the axis.
+                [(_, stride), (block, 0)] => (positions.div(block)?, stride),
+                _ => return Ok(None),
+            };
+            let inputs = [
+                part.view(Layout { offset: composed.offset, ..groups[1].clone() }),
+                index.expand("gather", "the index", &source.shape)?,
+            ];
+            let gather = Op::Gather { stride };
+            picked.push(Tensor::primitive(self.device(), gather, inputs.into(), &source.shape, part.dtype())?);
+        }
+        Tensor::primitive(self.device(), op, picked, &source.shape, self.dtype()).map(Some)
     }
 
     fn moved(&self, source: Layout, positions: &Tensor, stride: isize) -> Result<Tensor> {
@@ -165,6 +197,13 @@ impl Tensor {
         // A 64-bit index that does not fit in 32 bits is out of range either way.
         let index = if dtype.bits() > 32 { index.saturate(DType::I32) } else { index.widen() }?;
         Tensor::map(op, Func::Index, [index, bound(size)?, bound(last)?], DType::I32)
+    }
+
+    /// `index` as int32s up to `last`, with -1 for each negative one.
+    pub(super) fn checked_unless_negative(&self, op: &'static str, index: &Tensor, last: usize) -> Result<Tensor> {
+        // Checking the index as it stands refuses another device or dtype.
+        self.checked(op, index, 0, last)?;
+        index.lt(0)?.where_cond(-1, self.checked(op, &index.maximum(0)?, 0, last)?)
     }
 
     /// Checks that `len` positions from `start` lie on `axis`.

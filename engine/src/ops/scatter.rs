@@ -12,9 +12,12 @@ use crate::{
     layout::Layout,
 };
 
+/// Up to this many positions, comparing each with all the others takes less than sorting them.
+const FEW: usize = 1024;
+
 /// A scatter's name, its dtypes, and how it combines a value with what is there.
 #[derive(Clone, Copy)]
-struct Scatter(&'static str, Domain, Option<Reducer>);
+pub(super) struct Scatter(pub &'static str, pub Domain, pub Option<Reducer>);
 
 impl Tensor {
     /// The inverse of `gather`. For axis 1, `out[i][index[i][j]] = value[i][j]`; `value` broadcasts to `index`.
@@ -97,7 +100,8 @@ impl Tensor {
     }
 
     /// Writes the slices of `value` at checked `positions`, which count through `axes` as if they were one.
-    fn scatter_over(
+    /// Where values replace what is there, a position of -1 skips its slice.
+    pub(super) fn scatter_over(
         self,
         Scatter(op, domain, combine): Scatter,
         axes: std::ops::Range<usize>,
@@ -169,17 +173,13 @@ fn without_repeats(
     combine: Option<Reducer>,
 ) -> Result<(Tensor, Tensor)> {
     let (count, turn) = (positions.len(), positions.device().iota(positions.len())?);
-    // Each key is a position and then its turn, so equal positions stay in order.
-    let mut keys = positions.to_dtype(DType::U64)?.left_shift(32)?.bitwise_or(turn.to_dtype(DType::U64)?)?;
-    for run in powers(MERGE_WAYS, count) {
-        keys = Tensor::primitive(
-            keys.device(),
-            Op::Merge { run },
-            [keys.clone()].into_iter().collect(),
-            &[count],
-            DType::U64,
-        )?;
+    if count <= FEW && combine.is_none() {
+        let [own, own_turn] = [positions, &turn]
+            .map(|list| list.view(Layout::from_axes(list.layout.axes().chain([(count, 0)]), list.layout.offset)));
+        let is_overwritten = own.eq(positions)?.logical_and(own_turn.lt(&turn)?)?.any(-1)?;
+        return Ok((is_overwritten.where_cond(-1, positions)?, value.clone()));
     }
+    let keys = sorted_with_turns(positions)?;
     let position_at = |turn: Tensor| keys.take(&[(0, turn)])?.right_shift(32)?.to_dtype(DType::I32);
     let sorted = || keys.right_shift(32)?.to_dtype(DType::I32);
     let mut value = value.take(&[(1, keys.to_dtype(DType::I32)?)])?;
@@ -206,6 +206,16 @@ fn without_repeats(
     }
     let is_last = turn.eq(count - 1)?.logical_or(position_at(turn.add(1)?.minimum(count - 1)?)?.ne(sorted()?)?)?;
     Ok((is_last.where_cond(sorted()?, -1)?, value))
+}
+
+/// Sorts a list of int32s, as unsigned. Each gives a uint64 of itself and, in the low half, its turn
+/// in the list, so that equal ones stay in order.
+pub(super) fn sorted_with_turns(list: &Tensor) -> Result<Tensor> {
+    let (device, count) = (list.device(), list.len());
+    let keys = list.to_dtype(DType::U64)?.left_shift(32)?.bitwise_or(device.iota(count)?.to_dtype(DType::U64)?)?;
+    let merge =
+        |keys, run| Tensor::primitive(device, Op::Merge { run }, [keys].into_iter().collect(), &[count], DType::U64);
+    powers(MERGE_WAYS, count).try_fold(keys, merge)
 }
 
 /// The powers of `base` below `limit`.

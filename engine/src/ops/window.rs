@@ -148,9 +148,13 @@ impl Tensor {
         fill: Scalar,
         order: &[usize],
     ) -> Result<Tensor> {
-        // Widening afterwards lets the kernel read the tensor as it lies, if its dtype has the fill.
-        let source = if fill.bits(self.dtype()).is_some() { self } else { &self.widen()? };
+        let source = self.holding(fill)?;
         source.windows(op, slides, &source.alike(op, fill)?, Some(order))?.widen()
+    }
+
+    /// The tensor in a dtype that has `fill`. It is widened only if need be, so that a kernel can read it as it lies.
+    pub(super) fn holding(&self, fill: Scalar) -> Result<Tensor> {
+        if fill.bits(self.dtype()).is_some() { Ok(self.clone()) } else { self.widen() }
     }
 
     /// Every window. Each slide's axis becomes the number of the window, and the positions within a

@@ -7,23 +7,32 @@
 mod model;
 
 use std::{
+    fs,
     io::{self, Write},
+    path::PathBuf,
     process::ExitCode,
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 use wefter::prelude::*;
 
-use crate::model::{Model, Sampler};
+use crate::model::{Format, Model, Sampler};
 
 /// Streams a Llama model's reply to stdout. Progress, the adapter and the speed go to stderr.
 #[derive(Parser)]
 #[command(name = "chat")]
 struct Options {
     /// What to say to the model
-    prompt: String,
+    #[arg(required_unless_present = "perplexity")]
+    prompt: Option<String>,
+    /// Prints the model's perplexity on a UTF-8 text file, in place of a reply
+    #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
+    perplexity: Option<PathBuf>,
+    /// Keeps the weights as int8, int4 or float8_e4m3fn
+    #[arg(long, value_name = "FORMAT")]
+    quantize: Option<Format>,
     /// A model on the Hugging Face Hub, or a folder with its files
     #[arg(long, value_name = "NAME_OR_DIR", default_value = "HuggingFaceTB/SmolLM2-135M-Instruct")]
     model: String,
@@ -58,9 +67,19 @@ fn main() -> ExitCode {
 
 fn run(options: Options) -> Result<()> {
     let sampler = Sampler::new(options.temperature, options.seed.unwrap_or_else(|| fastrand::u64(..)))?;
+    let read = |path: PathBuf| fs::read_to_string(&path).with_context(|| path.display().to_string());
+    let text = options.perplexity.map(read).transpose()?;
     let device = open(options.device, options.tier)?;
-    let model = Model::load(&options.model, &device)?;
-    let prompt = model.text.prompt(&options.prompt)?;
+    let mut model = Model::load(&options.model, &device)?;
+    options.quantize.map(|format| model.quantize(format)).transpose()?;
+    device.synchronize()?;
+    device.trim();
+    eprintln!("The weights take {:.1} MB.", device.stats().bytes_live as f64 / 1e6);
+    if let Some(text) = text {
+        let tokens = model.text.tokens(&text)?;
+        return Ok(writeln!(io::stdout(), "perplexity {:.3} on {} tokens", model.perplexity(&tokens)?, tokens.len())?);
+    }
+    let prompt = model.text.prompt(&options.prompt.unwrap_or_default())?;
 
     let (mut stdout, mut decoder) = (io::stdout().lock(), model.text.decoder());
     let (started, mut arrivals) = (Instant::now(), Vec::new());

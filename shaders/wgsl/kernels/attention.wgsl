@@ -3,7 +3,8 @@
 // score so far grows. The workgroup stages KEYS keys and values at a time, which all its threads
 // read in step. A wider result is cut into slices, a workgroup each.
 // Needs query(head, query, d), key(key_head, key, d) and value(key_head, key, d) along d,
-// key_count(head), mask(head, query, key) along the keys if MASKED, and store(position, count, quad).
+// counts(head, 0), slope(head) if SLOPED, mask(head, query, key) along the keys if MASKED, and
+// store(position, count, quad).
 
 const KEYS = 16u;
 
@@ -19,8 +20,9 @@ fn run(group: u32, thread: u32) {
     let left = group % slices * WIDTH * 4u;
     let row = top + thread;
 
-    let length = agreed_key_count(head, thread);
-    let visible = visible_keys(row, length);
+    let existing = agreed_counts(head, thread);
+    let visible = visible_keys(row, existing);
+    let steepness = slope(head).x; // if SLOPED
     var q: array<vec4f, DEPTH>;
     for (var d = 0u; d < DEPTH; d++) { // unroll
         q[d] = query(head, row, 4u * d);
@@ -29,16 +31,17 @@ fn run(group: u32, thread: u32) {
     var peak = LOWEST;
     var total = 0.0;
 
-    for (var start = 0u; start < visible_keys(top + THREADS - 1u, length); start += KEYS) {
+    let last = max(top, min(top + THREADS, existing.queries) - 1u);
+    for (var start = visible_keys(top, existing).x / KEYS * KEYS; start < visible_keys(last, existing).y; start += KEYS) {
         workgroupBarrier();
         for (var i = thread; i < KEYS * DEPTH; i += THREADS) {
             keys[i] = key(head / p.sharing, start + i / DEPTH, i % DEPTH * 4u);
         }
         for (var i = thread; i < KEYS * WIDTH; i += THREADS) {
-            values[i] = existing_value(head, start + i / WIDTH, left + i % WIDTH * 4u, length);
+            values[i] = existing_value(head, start + i / WIDTH, left + i % WIDTH * 4u, existing.keys);
         }
         workgroupBarrier();
-        for (var first = 0u; first < KEYS && start + first < visible; first += 4u) {
+        for (var first = 0u; first < KEYS && start + first < visible.y; first += 4u) {
             var products: array<vec4f, 4>;
             for (var j = 0u; j < 4u; j++) { // unroll
                 products[j] = vec4f();
@@ -48,7 +51,9 @@ fn run(group: u32, thread: u32) {
             }
             var added = vec4f();
             added = mask(head, row, start + first); // if MASKED
-            let shown = is_shown(vec4u(start + first) + vec4u(0u, 1u, 2u, 3u), visible, added);
+            let positions = start + first + vec4u(0u, 1u, 2u, 3u);
+            let shown = is_shown(positions, visible, added);
+            added -= steepness * distances(positions, row, existing); // if SLOPED
             let scores = select(vec4f(LOWEST), vec4f(1.0) * mat4x4f(products[0], products[1], products[2], products[3]) + added, shown);
 
             let highest = max(max(scores.x, scores.y), max(scores.z, scores.w));

@@ -20,15 +20,15 @@ fn run(group: u32, thread: u32) {
     if thread < DEPTH {
         q[thread] = query(head, row, thread * 4u);
     }
-    let length = agreed_key_count(head, thread);
-    let visible = visible_keys(row, length);
-    let span = div_ceil(visible, p.parts);
-    let end = min((part + 1u) * span, visible);
+    let existing = agreed_counts(head, thread);
+    let visible = visible_keys(row, existing);
+    let span = div_ceil(visible.y - visible.x, p.parts);
+    let end = min(visible.x + (part + 1u) * span, visible.y);
     var result = vec4f();
     var peak = LOWEST;
     var total = 0.0;
 
-    for (var start = part * span; start < end; start += THREADS) {
+    for (var start = visible.x + part * span; start < end; start += THREADS) {
         let own = start + thread;
         var score = LOWEST;
         var shown = false;
@@ -39,7 +39,8 @@ fn run(group: u32, thread: u32) {
             }
             var added = vec4f();
             added = mask(head, row, own); // if MASKED
-            shown = is_shown(vec4u(own), end, added).x;
+            shown = is_shown(vec4u(own), visible, added).x;
+            added -= slope(head).x * distances(vec4u(own), row, existing); // if SLOPED
             score = select(LOWEST, dot(products, vec4f(1.0)) + added.x, shown);
         }
         let highest = max(peak, peak_one(score, thread));

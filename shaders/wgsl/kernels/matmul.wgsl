@@ -3,6 +3,7 @@
 // over k may be cut into p.parts of p.span, a multiple of DEPTH; the result is then [parts, batch, m, n].
 // Needs lhs(batch, row, k) and rhs(batch, k, column), each along k if its _ALONG_K is set and along
 // its other axis if not, and store(position, count, quad).
+// If PACKED, the operands are bytes, SIGNED or not, and TERMS of them along k go as one element.
 
 const DEPTH = 16u;                       // k per step; 16 fits WebGPU's default 16 KiB of workgroup memory
 const BLOCKS = SIDE * REPEAT;            // 4x4 blocks along a side of the tile
@@ -27,6 +28,7 @@ fn place(quad: u32, along_k: bool) -> Place {
 
 fn run(group: u32, thread: u32) {
     let tile = product_tile(group, BLOCKS * 4u, BLOCKS * 4u);
+    if is_left_over(tile, thread) { return; } // if GROUPED
     // A thread's blocks lie SIDE apart, so that neighbours read neighbouring banks.
     let x = thread % SIDE;
     let y = thread / SIDE;
@@ -34,24 +36,20 @@ fn run(group: u32, thread: u32) {
     var next_a: array<Quad, LOADS>;
     var next_b: array<Quad, LOADS>;
     for (var i = 0u; i < LOADS; i++) { // unroll
-        let a = place(thread + THREADS * i, LHS_ALONG_K);
-        let b = place(thread + THREADS * i, RHS_ALONG_K);
-        next_a[i] = lhs(tile.batch, tile.top + a.side, tile.k + a.k);
-        next_b[i] = rhs(tile.batch, tile.k + b.k, tile.left + b.side);
+        next_a[i] = fetch_a(tile, thread + THREADS * i, 0u);
+        next_b[i] = fetch_b(tile, thread + THREADS * i, 0u);
     }
-    for (var done = DEPTH; done <= p.span; done += DEPTH) {
+    for (var done = DEPTH; done <= p.span / TERMS; done += DEPTH) {
         for (var i = 0u; i < LOADS; i++) { // unroll
             tile_a[place(thread + THREADS * i, LHS_ALONG_K).slot] = next_a[i];
             tile_b[place(thread + THREADS * i, RHS_ALONG_K).slot] = next_b[i];
         }
         workgroupBarrier();
         // The next step's loads are in flight while this step multiplies.
-        let ahead = tile.k + min(done, p.span - DEPTH);
+        let ahead = min(done, p.span / TERMS - DEPTH);
         for (var i = 0u; i < LOADS; i++) { // unroll
-            let a = place(thread + THREADS * i, LHS_ALONG_K);
-            let b = place(thread + THREADS * i, RHS_ALONG_K);
-            next_a[i] = lhs(tile.batch, tile.top + a.side, ahead + a.k);
-            next_b[i] = rhs(tile.batch, ahead + b.k, tile.left + b.side);
+            next_a[i] = fetch_a(tile, thread + THREADS * i, ahead);
+            next_b[i] = fetch_b(tile, thread + THREADS * i, ahead);
         }
         for (var q = 0u; q < 4u; q++) { // unroll
             var right: array<array<Quad, 4>, REPEAT>;
@@ -62,7 +60,7 @@ fn run(group: u32, thread: u32) {
                 let left = block_of_a(q * PITCH + y + SIDE * i);
                 for (var r = 0u; r < 4u; r++) { // unroll
                     for (var j = 0u; j < REPEAT; j++) { // unroll
-                        sums[(i * 4u + r) * REPEAT + j] = accumulate(sums[(i * 4u + r) * REPEAT + j], left[r], right[j]);
+                        sums[(i * 4u + r) * REPEAT + j] = add_row(sums[(i * 4u + r) * REPEAT + j], left[r], right[j]);
                     }
                 }
             }
@@ -74,6 +72,47 @@ fn run(group: u32, thread: u32) {
             store_product(tile, (y + SIDE * (i / 4u)) * 4u + i % 4u, (x + SIDE * j) * 4u, 4u, sums[i * REPEAT + j]);
         }
     }
+}
+
+// A quad of the step that is `ahead` elements into the tile's part of k.
+fn fetch_a(tile: Tile, quad: u32, ahead: u32) -> Quad {
+    let at = place(quad, LHS_ALONG_K);
+    let k = tile.k + (ahead + at.k) * TERMS;
+    var quads: array<Quad, 4>;
+    for (var i = 0u; i < TERMS; i++) { // unroll
+        quads[i] = lhs(tile.batch, tile.top + at.side, k + i * select(1u, 4u, LHS_ALONG_K));
+    }
+    return elements(quads, LHS_ALONG_K);
+}
+
+fn fetch_b(tile: Tile, quad: u32, ahead: u32) -> Quad {
+    let at = place(quad, RHS_ALONG_K);
+    let k = tile.k + (ahead + at.k) * TERMS;
+    var quads: array<Quad, 4>;
+    for (var i = 0u; i < TERMS; i++) { // unroll
+        quads[i] = rhs(tile.matrix, k + i * select(1u, 4u, RHS_ALONG_K), tile.left + at.side);
+    }
+    return elements(quads, RHS_ALONG_K);
+}
+
+fn elements(quads: array<Quad, 4>, along_k: bool) -> Quad {
+    return quads[0]; // unless PACKED
+    if along_k { return packed_words(quads); } // if PACKED
+    return packed_words(transposed(quads)); // if PACKED
+}
+
+fn add_row(sums: Quad, factors: Quad, block: array<Quad, 4>) -> Quad {
+    return accumulate(sums, factors, block); // unless PACKED
+    return sums + dots(factors.x, block[0]) + dots(factors.y, block[1]) + dots(factors.z, block[2]) + dots(factors.w, block[3]); // if PACKED
+}
+
+fn dots(word: Element, words: Quad) -> Quad {
+    return Quad(packed_dot(word, words.x), packed_dot(word, words.y), packed_dot(word, words.z), packed_dot(word, words.w));
+}
+
+fn packed_dot(a: Element, b: Element) -> Element {
+    return dot4I8Packed(u32(a), u32(b)); // if SIGNED
+    return dot4U8Packed(a, b); // unless SIGNED
 }
 
 // Four rows, each a quad along k.

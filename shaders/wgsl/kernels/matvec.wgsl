@@ -16,7 +16,7 @@ fn run(group: u32, thread: u32) {
         for (var i = 0u; i < CHUNKS; i++) { // unroll
             let factors = lhs(row, k + TEAM * 4u * i);
             for (var j = 0u; j < COLUMNS; j++) { // unroll
-                sums[j] = multiply_add(factors, rhs(tile.batch, k + TEAM * 4u * i, tile.left + first + j), sums[j]);
+                sums[j] = multiply_add(factors, rhs(tile.matrix, k + TEAM * 4u * i, tile.left + first + j), sums[j]);
             }
         }
     }

@@ -16,7 +16,7 @@ fn run(group: u32, thread: u32) {
         for (var i = 0u; i < CHUNKS; i++) { // unroll
             var block: array<Quad, 4>;
             for (var j = 0u; j < 4u; j++) { // unroll
-                block[j] = rhs(tile.batch, k + TEAM * 4u * i + j, tile.left + first);
+                block[j] = rhs(tile.matrix, k + TEAM * 4u * i + j, tile.left + first);
             }
             totals = accumulate(totals, lhs(row, k + TEAM * 4u * i), block);
         }

@@ -3,25 +3,41 @@
 // Stands in for negative infinity, which a shader may assume away.
 const LOWEST = -0x1.fffffep+127f;
 
-var<workgroup> shared_key_count: u32;
+// How many of the keys exist, and of the queries.
+struct Counts { keys: u32, queries: u32 }
 
-// Passing the count through workgroup memory proves to the compiler that it may bound a loop with
+var<workgroup> shared_counts: Counts;
+
+// Passing the counts through workgroup memory proves to the compiler that they may bound a loop with
 // barriers in it. This is a barrier itself.
-fn agreed_key_count(head: u32, thread: u32) -> u32 {
+fn agreed_counts(head: u32, thread: u32) -> Counts {
     if thread == 0u {
-        shared_key_count = u32(key_count(head).x);
+        let both = vec4u(counts(head, 0u));
+        shared_counts = Counts(both.x, both.y);
     }
-    return workgroupUniformLoad(&shared_key_count);
+    return workgroupUniformLoad(&shared_counts);
 }
 
-// How many of the first keys a query may look at.
-fn visible_keys(row: u32, length: u32) -> u32 {
-    let later_queries = p.queries - 1u - min(row, p.queries - 1u);
-    return length - select(0u, min(later_queries, length), p.causal != 0u);
+// Where a query stands among the keys.
+fn position_of(row: u32, existing: Counts) -> i32 {
+    return i32(existing.keys + row - existing.queries);
 }
 
-fn is_shown(positions: vec4u, visible: u32, added: vec4f) -> vec4<bool> {
-    return select(vec4(false), bitcast<vec4u>(added) != vec4u(0xff800000u), positions < vec4u(visible));
+// The keys that a query may look at: from x up to y.
+fn visible_keys(row: u32, existing: Counts) -> vec2u {
+    let position = position_of(row, existing);
+    let first = max(position, i32(p.behind)) - i32(p.behind);
+    let end = max(position + i32(min(p.ahead + 1u, existing.queries - row)), 0);
+    return select(vec2u(), vec2u(vec2i(first, end)), row < existing.queries);
+}
+
+fn distances(positions: vec4u, row: u32, existing: Counts) -> vec4f {
+    return vec4f(abs(vec4i(positions) - position_of(row, existing)));
+}
+
+fn is_shown(positions: vec4u, visible: vec2u, added: vec4f) -> vec4<bool> {
+    let is_within = positions - visible.x < vec4u(visible.y - visible.x);
+    return select(vec4(false), bitcast<vec4u>(added) != vec4u(0xff800000u), is_within);
 }
 
 // Past the length there may be NaNs, which a weight of zero would not cancel.

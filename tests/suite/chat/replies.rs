@@ -12,6 +12,8 @@ use crate::support::open_gpu;
 struct Fixture {
     model: String,
     max_tokens: usize,
+    text: String,
+    perplexity: f64,
     chats: Vec<Chat>,
 }
 
@@ -74,4 +76,14 @@ fn a_character_of_several_tokens_is_streamed_whole() {
     let pieces = pieces(&model, &model.text.prompt("語🦀").unwrap());
     let at = pieces.iter().position(|piece| piece == "語").unwrap();
     assert_eq!(pieces[at..at + 4], ["語", "", "", "🦀"]);
+}
+
+#[test]
+fn perplexity_matches_transformers_and_int8_changes_it_little() {
+    let (fixture, mut model) = load(&Device::cpu());
+    let tokens = model.text.tokens(&fixture.text).unwrap();
+    let change = |model: &Model| (model.perplexity(&tokens).unwrap() / fixture.perplexity - 1.0).abs();
+    assert!(change(&model) < 1e-4, "{}", change(&model));
+    model.quantize("int8".parse().unwrap()).unwrap();
+    assert!((1e-4..0.05).contains(&change(&model)), "{}", change(&model));
 }

@@ -4,13 +4,14 @@
 
 mod basic;
 mod gradient;
+mod serving;
 
 use super::OpCase;
 use crate::DType;
 
 /// Every row.
 pub fn op_cases() -> Vec<OpCase> {
-    [basic::rows(), gradient::rows()].concat()
+    [basic::rows(), gradient::rows(), serving::rows()].concat()
 }
 
 type Takes = fn(DType) -> bool;

@@ -26,15 +26,17 @@ pub(super) fn has_kernel(shape: &AttentionShape) -> bool {
 }
 
 pub(super) fn sites(
-    &AttentionShape { heads, sharing, queries, keys, depth, width, .. }: &AttentionShape,
+    &AttentionShape { heads, sharing, queries, keys, depth, width, sloped, .. }: &AttentionShape,
 ) -> Vec<(Shape, Admits)> {
-    vec![
+    let mut sites = vec![
         (smallvec![heads, queries, depth], Admits::Maps),
         (smallvec![heads / sharing, keys, depth], Admits::Views),
         (smallvec![heads / sharing, keys, width], Admits::Views),
-        (smallvec![heads], Admits::Maps),
-        (smallvec![heads, queries, keys], Admits::Maps),
-    ]
+        (smallvec![heads, 2], Admits::Maps),
+    ];
+    sites.extend(sloped.then(|| (smallvec![heads], Admits::Maps)));
+    sites.push((smallvec![heads, queries, keys], Admits::Maps));
+    sites
 }
 
 pub(super) fn lower(context: Context<'_>, shape: &AttentionShape) -> Program {
@@ -50,19 +52,24 @@ fn begin<'a>(context: Context<'a>, shape: &AttentionShape, template: Template, t
     let sites = &context.fused.sites;
     let mut builder = Builder::new(context, template, threads, DType::F32);
     builder.numbers([("DEPTH", shape.depth.div_ceil(4))]);
-    builder.flags([("MASKED", sites.len() > 5)]);
+    let mask = 5 + usize::from(shape.sloped);
+    builder.flags([("SLOPED", shape.sloped), ("MASKED", sites.len() > mask)]);
     builder.params([
         ("queries", shape.queries),
         ("sharing", shape.sharing),
         ("width", shape.width),
-        ("causal", shape.causal.into()),
+        ("behind", shape.reach[0]),
+        ("ahead", shape.reach[1]),
     ]);
     builder.operand(&Call::new("query", &sites[1].extents), 1);
     builder.operand(&Call::new("key", &sites[2].extents).guarding((!shape.depth.is_multiple_of(4)).then_some(2)), 2);
     builder.operand(&Call::new("value", &sites[3].extents).guarding(None), 3);
-    builder.operand(&Call { aligned: false, ..Call::new("key_count", &sites[4].extents) }, 4);
-    if let Some(mask) = sites.get(5) {
-        builder.operand(&Call { aligned: template == Template::Attention, ..Call::new("mask", &mask.extents) }, 5);
+    builder.operand(&Call::new("counts", &sites[4].extents), 4);
+    if shape.sloped {
+        builder.operand(&Call { aligned: false, ..Call::new("slope", &sites[5].extents) }, 5);
+    }
+    if let Some(site) = sites.get(mask) {
+        builder.operand(&Call { aligned: template == Template::Attention, ..Call::new("mask", &site.extents) }, mask);
     }
     builder
 }
@@ -82,6 +89,7 @@ fn tiled(context: Context<'_>, shape @ &AttentionShape { heads, queries, width, 
 fn decode(context: Context<'_>, shape @ &AttentionShape { keys, width, .. }: &AttentionShape) -> Program {
     let (rows, quads) = (shape.heads * shape.queries, width.div_ceil(4));
     // Up to a thousand keys, a second dispatch costs more than idle cores do.
+    let keys = keys.min(shape.reach[0] + shape.reach[1] + 1);
     let parts = if keys > 1024 { (256 / rows).min(keys / 512).clamp(1, 32) } else { 1 };
     let across = quads.next_power_of_two().max(4);
     let mut builder = begin(context, shape, Template::AttentionDecode, THREADS);

@@ -2,7 +2,7 @@
 
 use wefter_shaders::{
     Address, Codec, Constant, Digit, Function, Input, Instruction, Kernel, Lanes, Param, Role, RowTeam, Team, Template,
-    Value,
+    Type, Value,
 };
 
 use super::{
@@ -27,7 +27,7 @@ pub(super) struct Call {
     pub guarded: Vec<bool>,
     pub padding: &'static str,
     pub team: Option<RowTeam>,
-    /// Whether it gives float16 as it is stored, for matrix units.
+    /// Whether it gives float16, for matrix units.
     pub is_half: bool,
 }
 
@@ -206,9 +206,29 @@ impl<'a> Builder<'a> {
 
     /// Adds the function that gives a site's value.
     pub fn operand(&mut self, call: &Call, site: usize) {
-        let expression = Expression::new(self, call, site, None);
-        let result = expression.value_of(self.context.fused.sites[site].result);
+        self.term(call, self.context.fused.sites[site].result);
+    }
+
+    /// Adds the function that gives one term of a site.
+    pub fn term(&mut self, call: &Call, term: usize) {
+        let mut expression = Expression::new(self, call, &[term], None);
+        let result = if call.is_half { expression.half_of(term) } else { expression.value_of(term) };
         self.function(call, expression.values, result, Role::Operand { padding: call.padding });
+    }
+
+    /// Adds `name(code)`, whose first lane is the float32 that a code of `dtype` stands for.
+    pub fn code_values(&mut self, name: &'static str, dtype: DType) {
+        let (call, ty) = (Call::new(name, &[1 << dtype.bits()]).guarding(None), compute_type(dtype));
+        let address = self.address(&call, &Layout::dense(&call.extents), None);
+        let convert = |ty, name, value| Instruction::Call { ty, name, args: vec![value], checks: false };
+        let steps = [
+            (Type::I32, Instruction::Position(address)),
+            (Type::U32, convert(Type::I32, "to_u32", 0)),
+            (ty, Instruction::Decode(codec(dtype), 1)),
+            (Type::F32, convert(ty, "to_f32", 2)),
+        ];
+        let values = steps.map(|(ty, instruction)| Value { ty, varies: false, instruction });
+        self.function(&call, values.into(), if ty == Type::F32 { 2 } else { 3 }, Role::Operand { padding: "add" });
     }
 
     /// Adds a function that only reads a buffer.
@@ -226,7 +246,8 @@ impl<'a> Builder<'a> {
     /// value of the core, or of the term `supplied`.
     pub fn store(&mut self, call: &Call, supplied: Option<usize>) {
         let Context { graph, fused, .. } = self.context;
-        let expression = Expression::new(self, call, 0, supplied);
+        let results: Vec<usize> = [fused.sites[0].result].into_iter().chain(fused.start).collect();
+        let expression = Expression::new(self, call, &results, supplied);
         let mut address = match &graph[fused.root].op {
             Op::Update { region, stride } => {
                 self.address(call, region, fused.start.map(|start| expression.shift(start, *stride)))

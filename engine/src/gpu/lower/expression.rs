@@ -30,16 +30,15 @@ pub(super) struct Expression {
 }
 
 impl Expression {
-    /// Translates `site`. The template supplies the value of the core, and of the term `supplied`.
-    pub fn new(builder: &mut Builder<'_>, call: &Call, site: usize, supplied: Option<usize>) -> Self {
+    /// Translates `results` and what they need. The template supplies the value of the core, and of
+    /// the term `supplied`.
+    pub fn new(builder: &mut Builder<'_>, call: &Call, results: &[usize], supplied: Option<usize>) -> Self {
         let context = builder.context;
         let expression = Self { values: Vec::new(), positions: vec![0; context.fused.terms.len()] };
         let mut translator = Translator { builder, call, expression };
-        // Terms were added from the result down, and a shared one may precede some of its readers.
-        // Each is placed after its operands, in an order that depends on the structure alone.
+        // Each term is placed after its operands, in an order that depends on the structure alone.
         let mut is_placed = vec![false; context.fused.terms.len()];
-        let mut stack: Vec<usize> = context.terms(site).map(|(index, _)| index).collect();
-        stack.reverse();
+        let mut stack: Vec<usize> = results.iter().rev().copied().collect();
         while let Some(&index) = stack.last() {
             let term = &context.fused.terms[index];
             if let Some(&operand) = operands(term).iter().find(|&&operand| !is_placed[operand]) {
@@ -56,6 +55,20 @@ impl Expression {
 
     pub fn value_of(&self, term: usize) -> usize {
         self.positions[term]
+    }
+
+    /// The value of a term as a float16, which can hold it.
+    pub fn half_of(&mut self, term: usize) -> usize {
+        let mut value = self.positions[term];
+        for (to, name) in [(Type::F32, "to_f32"), (Type::F16, "to_f16")] {
+            let Value { ty, varies, .. } = self.values[value];
+            if ty != to && ty != Type::F16 {
+                let instruction = Instruction::Call { ty, name, args: vec![value], checks: false };
+                self.values.push(Value { ty: to, varies, instruction });
+                value = self.values.len() - 1;
+            }
+        }
+        value
     }
 
     /// The value of a term as a shift of addresses by `stride`.
@@ -100,7 +113,7 @@ impl Translator<'_, '_> {
             (fuse::Source::Leaf, Op::Scalar) => {
                 let words = self.builder.scalar(term.vertex, if ty.is_wide() { 2 } else { 1 });
                 let value = self.push(ty, false, Instruction::Scalar(words));
-                if self.call.is_half { self.call(Type::F16, ty, "to_f16", [value]) } else { value }
+                if self.keeps_half(term.vertex) { self.call(Type::F16, ty, "to_f16", [value]) } else { value }
             }
             (fuse::Source::Leaf, Op::Iota) => self.position(&term.walk),
             (fuse::Source::Leaf, _) => self.load(term.vertex, &term.walk, None),
@@ -134,6 +147,11 @@ impl Translator<'_, '_> {
         self.push(result, varies, Instruction::Call { ty, name, args, checks: name == Func::Index.name() })
     }
 
+    /// Whether a leaf goes to matrix units as it is. What lies between can only move it.
+    fn keeps_half(&self, vertex: usize) -> bool {
+        self.call.is_half && self.builder.context.graph[vertex].dtype == DType::F16
+    }
+
     fn position(&mut self, walk: &Layout) -> usize {
         let address = self.builder.address(self.call, walk, None);
         self.push(Type::I32, address.lanes != Lanes::Same, Instruction::Position(address))
@@ -141,7 +159,7 @@ impl Translator<'_, '_> {
 
     fn load(&mut self, vertex: usize, walk: &Layout, shift: Option<Shift>) -> usize {
         let codec =
-            if self.call.is_half { Codec::plain(Type::F16) } else { reading_codec(self.builder.context, vertex) };
+            if self.keeps_half(vertex) { Codec::plain(Type::F16) } else { reading_codec(self.builder.context, vertex) };
         let (address, input) =
             (self.builder.address(self.call, walk, shift), self.builder.input(Source::Vertex(vertex), codec));
         self.push(codec.compute, address.lanes != Lanes::Same, Instruction::Load(input, address))
@@ -200,6 +218,7 @@ impl Translator<'_, '_> {
             Func::Cast if from == to => return args[0],
             Func::Cast if ty == operand => args[0],
             Func::Cast => self.call(ty, operand, conversion(from, to), args),
+            Func::Dequantize => self.dequantize(operand, &args),
             Func::Select => self.call(ty, ty, func.name(), args),
             _ => self.call(ty, operand, func.name(), args),
         };
@@ -208,6 +227,15 @@ impl Translator<'_, '_> {
         }
         let code = self.encode(to, value);
         self.decode(to, code)
+    }
+
+    fn dequantize(&mut self, codes: Type, args: &[usize]) -> usize {
+        let mut float = |value| if codes == Type::F32 { value } else { self.call(Type::F32, codes, "to_f32", [value]) };
+        let (mut value, zero) = (float(args[0]), args.get(2).copied().map(float));
+        if let Some(zero) = zero {
+            value = self.call(Type::F32, Type::F32, "sub", [value, zero]);
+        }
+        self.call(Type::F32, Type::F32, "mul", [value, args[1]])
     }
 
     fn encode(&mut self, dtype: DType, value: usize) -> usize {
@@ -222,7 +250,12 @@ impl Translator<'_, '_> {
 /// The codec through which a kernel reads a stored vertex. It is the same wherever the kernel reads
 /// it, so that the buffer is bound once.
 fn reading_codec(context @ Context { graph, fused, .. }: Context<'_>, vertex: usize) -> Codec {
-    let multiplies = fused.core.is_some_and(|core| matches!(graph[core].op, Op::Matmul(_) | Op::Attention(_)));
-    let is_operand_only = multiplies && context.terms(0).all(|(_, term)| term.reads(graph) != Some(vertex));
+    let multiplies = fused
+        .core
+        .is_some_and(|core| matches!(graph[core].op, Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_)));
+    // The scale of small weights may well be subnormal.
+    let has_scales = fused.terms.iter().any(|term| graph[term.vertex].op == Op::Map(Func::Dequantize));
+    let is_operand_only =
+        multiplies && !has_scales && context.terms(0).all(|(_, term)| term.reads(graph) != Some(vertex));
     if graph[vertex].dtype == DType::F16 && is_operand_only { F16_OPERAND } else { codec(graph[vertex].dtype) }
 }

@@ -9,8 +9,11 @@ mod codec;
 mod expression;
 mod map;
 mod matmul;
+mod matvec;
+mod product;
 mod reduce;
 mod sort;
+mod units;
 
 use smallvec::smallvec;
 
@@ -77,7 +80,7 @@ struct Context<'a> {
 /// Whether there is a kernel for this form of a composite.
 pub(super) fn has_kernel(op: &Op, dtype: DType) -> bool {
     match op {
-        Op::Matmul(shape) => matmul::has_kernel(*shape),
+        Op::Matmul(shape) => product::has_kernel(*shape),
         Op::Attention(shape) => dtype == DType::F32 && attention::has_kernel(shape),
         Op::Scatter { .. } => false,
         _ => true,
@@ -87,7 +90,7 @@ pub(super) fn has_kernel(op: &Op, dtype: DType) -> bool {
 /// The index space of each operand of a core, and what may be fused into it.
 pub(super) fn operand_sites(core: &Vertex) -> Vec<(Shape, Admits)> {
     match &core.op {
-        Op::Matmul(shape) => matmul::sites(*shape, core.dtype),
+        Op::Matmul(_) | Op::GroupedMatmul(_) => product::sites(core),
         Op::Merge { .. } => vec![(smallvec![core.len], Admits::Views)],
         Op::Attention(shape) => attention::sites(shape),
         _ => vec![(smallvec![core.len, core.inputs[0].layout.len() / core.len], Admits::Rows)],
@@ -102,7 +105,7 @@ pub(super) fn lower(graph: &Graph, fused: &Fused, capabilities: &Capabilities) -
         None if fused.sites[0].admits == Admits::Rows => reduce::rows(context).into(),
         None => map::lower(context, &mut output),
         Some(Op::Reduce(reducer)) => reduce::lower(context, *reducer),
-        Some(Op::Matmul(shape)) => matmul::lower(context, *shape),
+        Some(Op::Matmul(_) | Op::GroupedMatmul(_)) => product::lower(context),
         Some(Op::Attention(shape)) => attention::lower(context, shape),
         Some(Op::Merge { run }) => sort::merge(context, *run).into(),
         Some(op) => unreachable!("{op:?} is never a core"),

@@ -1,6 +1,6 @@
 //! The Llama architecture, on nothing but Wefter's public API.
 //!
-//! Weights stay in the dtype that they come in, and activations are float32.
+//! Weights stay in the dtype that they come in unless they are quantised, and activations are float32.
 
 use wefter::{Attention, Compiled, DType, Error, ErrorKind, Result, Tensor, compile};
 
@@ -67,15 +67,38 @@ impl Llama {
         Ok(Self { config, embedding, layers, norm, head })
     }
 
+    /// Replaces each matrix with what `convert` makes of it, such as a dequantised view.
+    pub fn map_matrices(&mut self, convert: impl Fn(&Tensor) -> Result<Tensor>) -> Result<()> {
+        self.embedding = convert(&self.embedding)?;
+        self.head = if self.config.tied { self.embedding.clone() } else { convert(&self.head)? };
+        for Layer { query_key_value, output, gate_up, down, .. } in &mut self.layers {
+            for matrix in [query_key_value, output, gate_up, down] {
+                *matrix = convert(matrix)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The sum of `-ln p` over every token but the first, given those before it.
+    pub fn surprisal(&self, tokens: &[u32]) -> Result<Tensor> {
+        let (device, count) = (self.embedding.device(), tokens.len() - 1);
+        let (seen, next) = (device.tensor(&tokens[..count])?, device.tensor(&tokens[1..])?);
+        let (x, _) = self.run_layers(&self.rotations(count)?, &seen, &device.tensor(0)?, &self.caches(count)?)?;
+        self.logits(&x)?.log_softmax(-1)?.gather(1, &next.unsqueeze(1)?)?.sum_all()?.neg()
+    }
+
     /// Starts an empty sequence with room for `capacity` tokens.
     pub fn sequence(&self, capacity: usize) -> Result<Sequence<'_>> {
-        let Config { kv_heads, head_dim, .. } = self.config;
-        let empty = |_| self.embedding.device().zeros(&[2 * kv_heads, capacity, head_dim], DType::F32);
-        let caches = self.layers.iter().map(empty).collect::<Result<_>>()?;
-        let rotations = self.rotations(capacity)?;
+        let (caches, rotations) = (self.caches(capacity)?, self.rotations(capacity)?);
         let step: Step =
             Box::new(move |arguments| self.step(&rotations, &arguments[0], &arguments[1], &arguments[2..]));
         Ok(Sequence { model: self, step: compile(step), caches, len: 0, capacity })
+    }
+
+    fn caches(&self, capacity: usize) -> Result<Vec<Tensor>> {
+        let Config { kv_heads, head_dim, .. } = self.config;
+        let empty = |_| self.embedding.device().zeros(&[2 * kv_heads, capacity, head_dim], DType::F32);
+        self.layers.iter().map(empty).collect()
     }
 
     /// The cosine and sine of every rotary angle, `[positions, 2, head_dim / 2]`. The angles are
@@ -92,22 +115,38 @@ impl Llama {
     /// Runs `tokens`, which stand from `start` on. Returns the updated caches, then the logits
     /// of the next token, then their argmax.
     fn step(&self, rotations: &Tensor, tokens: &Tensor, start: &Tensor, caches: &[Tensor]) -> Result<Vec<Tensor>> {
+        let (x, mut results) = self.run_layers(rotations, tokens, start, caches)?;
+        let logits = self.logits(&x.select(0, -1)?)?;
+        let likeliest = logits.argmax(0)?;
+        results.extend([logits, likeliest]);
+        Ok(results)
+    }
+
+    fn logits(&self, x: &Tensor) -> Result<Tensor> {
+        linear(&norm(&self.config, x, &self.norm)?, &self.head)
+    }
+
+    /// What the last layer makes of each token, and the updated caches.
+    fn run_layers(
+        &self,
+        rotations: &Tensor,
+        tokens: &Tensor,
+        start: &Tensor,
+        caches: &[Tensor],
+    ) -> Result<(Tensor, Vec<Tensor>)> {
         let rotations = rotations.narrow(0, start, tokens.len())?;
         let (cos, sin) = (rotations.select(1, 0)?, rotations.select(1, 1)?);
         let place = Place { start: start.clone(), end: start.add(tokens.len())?, cos, sin };
 
         let mut x = self.embedding.index_select(0, tokens)?.to_dtype(DType::F32)?;
-        let mut results = Vec::with_capacity(caches.len() + 2);
+        let mut updated = Vec::new();
         for (layer, cache) in self.layers.iter().zip(caches) {
             let (attended, cache) = layer.attend(&self.config, &x, &place, cache.clone())?;
             x = x.add(attended)?;
             x = x.add(layer.mlp(&self.config, &x)?)?;
-            results.push(cache);
+            updated.push(cache);
         }
-        let logits = linear(&norm(&self.config, &x.select(0, -1)?, &self.norm)?, &self.head)?;
-        let likeliest = logits.argmax(0)?;
-        results.extend([logits, likeliest]);
-        Ok(results)
+        Ok((x, updated))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod config;
 mod files;
+mod format;
 mod hub;
 pub mod llama;
 mod sampler;
@@ -9,13 +10,13 @@ mod text;
 mod weights;
 
 use anyhow::{Result, ensure};
-use wefter::Device;
+use wefter::prelude::*;
 
 use self::{
     files::Files,
     llama::{Llama, Sequence},
 };
-pub use self::{sampler::Sampler, text::Text};
+pub use self::{format::Format, sampler::Sampler, text::Text};
 
 /// An instruction-tuned model on a device.
 pub struct Model {
@@ -33,6 +34,24 @@ impl Model {
         let text = Text::load(&files)?;
         ends.extend(text.end());
         Ok(Self { text, llama: weights::load(&files, config, device)?, ends })
+    }
+
+    /// Keeps the matrices in `format` from now on.
+    pub fn quantize(&mut self, format: Format) -> Result<()> {
+        Ok(self.llama.map_matrices(|matrix| format.apply(matrix))?)
+    }
+
+    /// How many tokens the model is undecided among, on average, as it reads `tokens`. It reads them
+    /// in pieces of `PIECE`, each with no memory of the last.
+    pub fn perplexity(&self, tokens: &[u32]) -> Result<f64> {
+        const PIECE: usize = 512;
+        let (mut total, mut count) = (0.0, 0);
+        for piece in tokens.chunks(PIECE.min(self.llama.config.context).max(2)).filter(|piece| piece.len() > 1) {
+            total += f64::from(self.llama.surprisal(piece)?.item::<f32>()?);
+            count += piece.len() - 1;
+        }
+        ensure!(count > 0, "the text needs at least two tokens");
+        Ok((total / count as f64).exp())
     }
 
     /// The tokens that follow `prompt`, until the model ends its turn, has given `max_tokens`, or

@@ -34,8 +34,13 @@ impl Text {
     pub fn prompt(&self, message: &str) -> Result<Vec<u32>> {
         let conversation = self.render(message).context("the model's chat template failed")?;
         // The template has written the special tokens already.
-        let encodings = self.tokenizer.encode(conversation.as_str(), &EncodeOptions::no_specials()).wait();
-        Ok(encodings.map_err(|cause| anyhow!("cannot tokenize the prompt: {cause}"))?[0].ids().to_vec())
+        self.tokens(&conversation)
+    }
+
+    /// The tokens of `text`, with none added.
+    pub fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+        let encodings = self.tokenizer.encode(text, &EncodeOptions::no_specials()).wait();
+        Ok(encodings.map_err(|cause| anyhow!("cannot tokenize the text: {cause}"))?[0].ids().to_vec())
     }
 
     /// The token that ends a turn.

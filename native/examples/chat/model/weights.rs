@@ -24,7 +24,7 @@ pub fn load(files: &Files, config: Config, device: &Device) -> Result<Llama> {
         tensors.append(&mut device.load_safetensors(shard)?);
     }
     // Each tensor is handed over, so that those which the model stacks are freed as it goes.
-    let model = Llama::new(config, |name, shape| {
+    Ok(Llama::new(config, |name, shape| {
         let problem = match tensors.remove(name) {
             None => "is missing".into(),
             Some(weight) if weight.shape() != shape => {
@@ -34,10 +34,7 @@ pub fn load(files: &Files, config: Config, device: &Device) -> Result<Llama> {
             Some(weight) => return Ok(weight),
         };
         Err(Error::new(ErrorKind::File, "checkpoint", format!("the weight {name} {problem}")))
-    })?;
-    device.synchronize()?;
-    device.trim();
-    Ok(model)
+    })?)
 }
 
 fn shards(files: &Files) -> Result<Vec<PathBuf>> {
