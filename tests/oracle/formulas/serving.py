@@ -170,7 +170,9 @@ FORMULAS: dict[str, Callable[..., Any]] = {
 
 ON_STORED: dict[str, Callable[..., Any]] = {
     "quantize": partial(quantize, name="int4"),
-    "quantize_ties": lambda x: (via_torch(torch.fake_quantize_per_tensor_affine, scale=2.0, zero_point=0, quant_min=0, quant_max=255)(x) / 2).astype(np.uint8),
+    "quantize_ties": lambda x: (
+        via_torch(torch.fake_quantize_per_tensor_affine, scale=2.0, zero_point=0, quant_min=0, quant_max=255)(x) / 2
+    ).astype(np.uint8),
     "quantize_to_float8": partial(quantize, name="float8_e5m2", block=(2, 4)),
     "dequantize": single(partial(dequantize, block=(4,))),
     "dequantize_affine": single(partial(dequantize, block=(2, 4))),
