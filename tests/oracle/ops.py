@@ -4,6 +4,7 @@ Run it with the name of a file of engine/src/cases/ops/ after changing that: `py
 It needs the packages in requirements.txt.
 """
 
+import base64
 import importlib
 import json
 import subprocess
@@ -57,13 +58,22 @@ def cases(*arguments: str) -> Iterator[tuple[str, list[Array]]]:
         yield case["name"], [from_bytes(bytes(x["bytes"]), x["dtype"], x["shape"]) for x in case["inputs"]]
 
 
+def described(x: Array) -> dict[str, object]:
+    return {"dtype": name_of(x.dtype), "shape": x.shape, "bytes": base64.b64encode(to_bytes(x).tobytes()).decode()}
+
+
 def main(family: str) -> None:
     formulas = importlib.import_module(f"formulas.{family}")
-    fixture = {}
+    fixture, portable = {}, {}
     for name, inputs in cases(family):
         with np.errstate(all="ignore"):
             result = expected(formulas, name, inputs)
         fixture["/".join([name, name_of(result.dtype), *map(str, result.shape)])] = to_bytes(result)
+        if name in getattr(formulas, "FOR_JAVASCRIPT", ()):
+            portable[name.split("/")[0]] = [described(x) for x in [result, *inputs]]
+    if portable:
+        lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(tensors)}" for name, tensors in portable.items())
+        (ROOT / f"tests/fixtures/ops/{family}.json").write_text(f"{{\n{lines}\n}}\n")
     (ROOT / f"tests/fixtures/ops/{family}.safetensors").write_bytes(save(fixture))
     print(f"{len(fixture)} cases")
 

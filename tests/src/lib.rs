@@ -59,3 +59,11 @@ struct Dtypes;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/cuda.md")]
 struct Cuda;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/quantization.md")]
+struct Quantization;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/serving.md")]
+struct Serving;

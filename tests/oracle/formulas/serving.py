@@ -193,3 +193,10 @@ ON_STORED: dict[str, Callable[..., Any]] = {
     "moe_dispatch": moe_dispatch,
     "moe_dispatch_capacity": partial(moe_dispatch, capacity=4),
 }
+
+FOR_JAVASCRIPT = [
+    *(f"{op}/float32" for op in [*FORMULAS, "moe_dispatch_capacity", "scaled_matmul_mx"]),
+    *(f"{op}/float32" for op in ["quantize", "quantize_dynamic", "quantize_dynamic_affine"]),
+    *(f"{op}/int8" for op in ["dequantize_affine", "quantized_embedding", "matmul_integer", "conv_integer"]),
+    "scaled_matmul/float8_e4m3fn",
+]

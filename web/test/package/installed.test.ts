@@ -1,7 +1,7 @@
 /** The packed tarball, installed in an empty folder and used as a web developer would. */
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
@@ -187,7 +187,13 @@ test("the types are strict and precise, with and without the DOM's", () => {
 });
 
 describe("the examples of the docs", () => {
-  const pages = ["../docs/javascript.md", "../README.md", "README.md"];
+  const pages = [
+    ...readdirSync(join(WEB, "../docs"))
+      .filter((name) => name.endsWith(".md"))
+      .map((name) => `../docs/${name}`),
+    "../README.md",
+    "README.md",
+  ];
   const examples = pages.flatMap((page) => {
     const blocks = readFileSync(join(WEB, page), "utf8").matchAll(/^```js\n(.*?)^```/gms);
     return Array.from(blocks, ([, code = ""], index) => ({ name: `${page}, example ${index + 1}`, code }));
