@@ -49,12 +49,16 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
     /// Runs the function. The arguments are consumed, so that one which nothing else holds, such
     /// as a cache, is updated in place.
     pub fn call(&self, arguments: impl IntoIterator<Item = Tensor>) -> Result<Vec<Tensor>> {
-        let arguments: Vec<Tensor> = arguments.into_iter().collect();
+        self.call_taking(&mut arguments.into_iter().collect())
+    }
+
+    /// [`call`](Self::call), which leaves the arguments where they are unless it comes to replay.
+    pub(crate) fn call_taking(&self, arguments: &mut Vec<Tensor>) -> Result<Vec<Tensor>> {
         // Inside another recording or a gradient, this function becomes part of that. Text is worked
         // on by the host, so there is nothing to replay.
         let needs_graph = |x: &Tensor| x.node.traced || x.marks.is_watched() || x.dictionary.is_some();
         if arguments.is_empty() || arguments.iter().any(needs_graph) {
-            return (self.function)(&arguments);
+            return (self.function)(arguments);
         }
         let device = arguments[0].device().clone();
         arguments.iter().try_for_each(|argument| device.ensure_owns("compile", argument))?;
@@ -68,7 +72,7 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
                 recording
             }
         };
-        recording.replay(&device, arguments)
+        recording.replay(&device, std::mem::take(arguments))
     }
 }
 

@@ -27,6 +27,7 @@ mod gpu;
 mod graph;
 mod layout;
 mod memory;
+pub mod nn;
 mod ops;
 mod read;
 mod safetensors;
@@ -36,6 +37,7 @@ mod tensor;
 mod text;
 mod upload;
 
+pub use self::safetensors::write_safetensors;
 pub use autodiff::{Pullback, Tree, checkpoint, custom_vjp, grad, value_and_grad, value_and_grad_with_aux, vjp};
 pub use compile::{Compiled, compile};
 pub use device::{Device, DeviceOptions, Hardware};
@@ -46,7 +48,10 @@ pub use gpu::accelerator::{self, Routing};
 pub use gpu::{AdapterInfo, Tier};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
-pub use ops::{Attention, Axes, Closeness, Conv, Nested, Operand, Overflow, PadMode, Span, Window, keep};
+pub use ops::{
+    Adam, Attention, Axes, Came, ClassLoss, Closeness, Conv, Filter, GridSample, Interpolation, Loss, LossScaling,
+    Nested, Norm, Operand, Outside, Overflow, PadMode, Pool, Reduction, Resize, Sgd, Span, Step, Window, keep,
+};
 pub use ops::{Calibration, Quantization, ScaledMatmul, ZeroPoints};
 pub use scalar::Scalar;
 pub use stats::Stats;

@@ -21,6 +21,7 @@ mod cuda;
 mod files;
 
 pub use blocking::{DeviceExt, TensorExt};
+pub use files::save_safetensors;
 pub use wefter_engine::*;
 
 /// What most programs need: `use wefter::prelude::*`.

@@ -34,6 +34,7 @@ class Case(TypedDict):
     time_us: NotRequired[float]
     model: NotRequired[dict[str, Any]]
     prompt_tokens: NotRequired[int]
+    input_shape: NotRequired[list[int]]
 
 
 type Peer = Callable[[Case], float | None]

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 import transformers
 from torch import Tensor
 
+import peer_models
 from cases import Array, Case, Input, measure, operands, paced
 
 
@@ -60,6 +61,15 @@ OPS: dict[str, Callable[..., Tensor]] = {
     "gather": lambda x, index: x.gather(1, index),
     "concat": lambda a, b: torch.cat([a, b], 1),
     "slice_update": slice_update,
+    "batch_norm_training": lambda x, running: F.batch_norm(x, running.clone(), running.clone(), training=True),
+    "group_norm": lambda x: F.group_norm(x, 32),
+    "avg_pool": lambda x: F.avg_pool2d(x, 2),
+    "interpolate": lambda x: F.interpolate(x, scale_factor=2.0, mode="bilinear"),
+    "grid_sample": lambda x, grid: F.grid_sample(x, grid, align_corners=False),
+    "cross_entropy": F.cross_entropy,
+    "uniform": torch.rand_like,
+    "normal": torch.randn_like,
+    "dropout": lambda x: F.dropout(x, 0.1),
     "dependent_steps": lambda x, weight, bias: x @ weight + bias,
     "add_and_read": torch.add,
     "host_per_eval": torch.add,
@@ -74,6 +84,8 @@ class Torch:
         torch.backends.cudnn.allow_tf32 = False
 
     def __call__(self, case: Case) -> float | None:
+        if "input_shape" in case:
+            return peer_models.time(case, self.device)
         with torch.inference_mode():
             if case["op"] == "llama_decode":
                 return self.decode(case)

@@ -24,7 +24,9 @@ pub fn oracle_cases(device: &Device) -> impl Iterator<Item = (String, OpCase, Ve
 }
 
 /// The rows that take and give floats, and whose gradients are not checked, with the reason.
-const UNDIFFERENTIATED: &[(&str, &str)] = &[];
+const UNDIFFERENTIATED: &[(&str, &str)] =
+    &[("sgd_step", IN_PLACE), ("adam_step", IN_PLACE), ("adamw_step", IN_PLACE), ("came_step", IN_PLACE)];
+const IN_PLACE: &str = "the reference is an optimiser that works in place";
 
 /// The rows whose gradients are checked: all that take and give floats, unless there is a reason not to.
 pub fn differentiable_ops() -> impl Iterator<Item = OpCase> {
@@ -51,6 +53,10 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/training.md")]
+struct Training;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/dtypes.md")]

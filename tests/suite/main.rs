@@ -11,6 +11,8 @@ mod cuda;
 mod dtypes;
 mod errors;
 mod files;
+#[path = "../../native/examples/shared/hub/mod.rs"]
+mod hub;
 mod memory;
 mod numerics;
 mod oracle;
@@ -19,3 +21,4 @@ mod serving;
 mod shaders;
 mod support;
 mod table;
+mod training;

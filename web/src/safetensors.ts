@@ -38,8 +38,8 @@ const MAX_HEADER_BYTES = 100_000_000;
 /** Writes wait in the browser until the GPU takes them, so the reader lets it catch up this often. */
 const BYTES_IN_FLIGHT = 64 << 20;
 
-/** The format's dtypes whose names follow no rule; the others are such as `F32`, `BF16`, `I8` and `U64`. */
-const IRREGULAR: Record<string, string> = {
+/** @internal The format's dtypes whose names follow no rule; the others are such as `F32`, `BF16`, `I8` and `U64`. */
+export const IRREGULAR: Record<string, string> = {
   BOOL: "bool",
   C64: "complex64",
   F4: "float4_e2m1fn",
@@ -49,7 +49,8 @@ const IRREGULAR: Record<string, string> = {
   F8_E5M2FNUZ: "float8_e5m2fnuz",
   F8_E8M0: "float8_e8m0fnu",
 };
-const FAMILIES: Record<string, string> = { F: "float", BF: "bfloat", I: "int", U: "uint" };
+/** @internal */
+export const FAMILIES: Record<string, string> = { F: "float", BF: "bfloat", I: "int", U: "uint" };
 
 interface Entry {
   readonly name: string;

@@ -55,6 +55,8 @@ pub enum Work {
     Bytes(u64),
     /// Tokens that a language model gives.
     Tokens(u64),
+    /// Inputs that a model takes at once.
+    Samples(u64),
     /// Ops so small that only their overhead counts. The time is given for one of them.
     Ops(u64),
 }

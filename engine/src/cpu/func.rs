@@ -6,6 +6,7 @@ use libm::Libm;
 use super::{
     codec::{self, convert},
     number::Number,
+    random,
 };
 use crate::{DType, Result, error::index_error, graph::Func};
 
@@ -58,6 +59,12 @@ pub(super) fn apply(func: Func, operands: DType, dtype: DType, inputs: &[&[u8]],
     }
     match (func, operands) {
         (Func::Cast, _) => cast(operands, dtype, inputs[0], out),
+        (Func::Threefry, _) => binary(inputs, out, random::threefry),
+        (Func::Normal, _) => convert(inputs[0], out, random::normal),
+        (Func::Shuffle, _) => {
+            let len = cast_slice(inputs[2])[0];
+            binary(inputs, out, |key, position| random::shuffle(key, position, len));
+        }
         (Func::Dequantize, DType::I32) => dequantize(inputs, out, |code: i32| code as f32),
         (Func::Dequantize, DType::U32) => dequantize(inputs, out, |code: u32| code as f32),
         (Func::Dequantize, _) => dequantize(inputs, out, |code: f32| code),

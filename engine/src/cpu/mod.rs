@@ -13,6 +13,7 @@ mod minifloat;
 mod number;
 mod parallel;
 mod pow;
+mod random;
 mod reduce;
 mod source;
 

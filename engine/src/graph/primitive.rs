@@ -130,6 +130,12 @@ funcs! {
     Atan2 = "atan2",
     Tanh = "tanh",
     Erf = "erf",
+    /// Takes a key and a counter, both uint64, and gives their random bits.
+    Threefry = "threefry",
+    /// Takes 64 random bits, and gives a standard normal deviate as an int64 in units of 2^-55.
+    Normal = "normal",
+    /// Takes a key, a position and a length, all uint64, and gives the position in a random order.
+    Shuffle = "shuffle",
 }
 
 impl Func {

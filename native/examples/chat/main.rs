@@ -4,6 +4,10 @@
 //! cargo run --release --example chat -- "Why is the sky blue?"
 //! ```
 
+#[path = "../shared/command.rs"]
+mod command;
+#[path = "../shared/hub/mod.rs"]
+mod hub;
 mod model;
 
 use std::{
@@ -16,9 +20,12 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use wefter::prelude::*;
+use wefter::DeviceExt;
 
-use crate::model::{Format, Model, Sampler};
+use crate::{
+    command::DeviceArgs,
+    model::{Format, Model, Sampler},
+};
 
 /// Streams a Llama model's reply to stdout. Progress, the adapter and the speed go to stderr.
 #[derive(Parser)]
@@ -36,12 +43,8 @@ struct Options {
     /// A model on the Hugging Face Hub, or a folder with its files
     #[arg(long, value_name = "NAME_OR_DIR", default_value = "HuggingFaceTB/SmolLM2-135M-Instruct")]
     model: String,
-    /// auto (the best real GPU, or else the CPU), gpu (even a software one), cpu, or part of an adapter's name
-    #[arg(long, default_value = "auto")]
-    device: Hardware,
-    /// The highest tier to use: core, extended or native
-    #[arg(long)]
-    tier: Option<Tier>,
+    #[command(flatten)]
+    device: DeviceArgs,
     /// How freely tokens are drawn; 0 always takes the likeliest
     #[arg(long, default_value_t = 0.2, allow_negative_numbers = true)]
     temperature: f64,
@@ -54,22 +57,14 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match run(Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        // The reader, such as `head`, has all that it wants.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    command::finish(run(Options::parse()))
 }
 
 fn run(options: Options) -> Result<()> {
     let sampler = Sampler::new(options.temperature, options.seed.unwrap_or_else(|| fastrand::u64(..)))?;
     let read = |path: PathBuf| fs::read_to_string(&path).with_context(|| path.display().to_string());
     let text = options.perplexity.map(read).transpose()?;
-    let device = open(options.device, options.tier)?;
+    let device = options.device.open()?;
     let mut model = Model::load(&options.model, &device)?;
     options.quantize.map(|format| model.quantize(format)).transpose()?;
     device.synchronize()?;
@@ -90,18 +85,6 @@ fn run(options: Options) -> Result<()> {
     }
     writeln!(stdout)?;
     Ok(writeln!(io::stderr(), "{}", summary(prompt.len(), &arrivals))?)
-}
-
-/// Opens the device, and says which it is.
-fn open(hardware: Hardware, tier: Option<Tier>) -> Result<Device> {
-    let is_automatic = hardware == Hardware::Auto;
-    let device = Device::open(DeviceOptions { tier, ..hardware.into() })?;
-    match device.adapter() {
-        Some(adapter) => eprintln!("Running on {adapter}."),
-        None if is_automatic => eprintln!("No GPU found; running on the CPU."),
-        None => eprintln!("Running on the CPU."),
-    }
-    Ok(device)
 }
 
 /// The speed, from the time at which each token arrived. The first token pays for the prompt and

@@ -12,7 +12,9 @@ from torch import Tensor
 SAME_NAME = """add sub mul div pow maximum minimum remainder fmod neg abs sign square floor ceil round trunc sqrt exp expm1
 log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp2 log2 log10 relu real conj angle copysign
 flatten t diag_embed matmul dot""".split()
-CONSTANT = "floor_divide imag full zeros ones full_like zeros_like ones_like arange arange_in_steps linspace eye".split()
+CONSTANT = (
+    "floor_divide imag full zeros ones full_like zeros_like ones_like arange arange_in_steps linspace eye".split()
+)
 CONV: dict[str, Any] = {"stride": 2, "padding": 1, "dilation": 2, "groups": 2}
 
 

@@ -1,6 +1,7 @@
 //! The list of benchmark cases, in a file for each family of ops.
 
 mod basic;
+mod network;
 mod serving;
 
 use super::Bench;
@@ -8,5 +9,5 @@ use super::Bench;
 /// Every case, at the sizes of the speed targets or else `small` enough for a software adapter.
 pub fn benches(small: bool) -> Vec<Bench> {
     let size = |full: usize, reduced: usize| if small { reduced } else { full };
-    [basic::benches(size), serving::benches(size)].into_iter().flatten().collect()
+    [basic::benches(size), network::benches(size), serving::benches(size)].into_iter().flatten().collect()
 }

@@ -4,14 +4,17 @@
 
 mod basic;
 mod gradient;
+mod network;
+mod random;
 mod serving;
+mod training;
 
 use super::OpCase;
 use crate::DType;
 
 /// Every row.
 pub fn op_cases() -> Vec<OpCase> {
-    [basic::rows(), gradient::rows(), serving::rows()].concat()
+    [basic::rows(), gradient::rows(), network::rows(), random::rows(), serving::rows(), training::rows()].concat()
 }
 
 type Takes = fn(DType) -> bool;

@@ -54,8 +54,9 @@ fn overwritable(context @ Context { graph, fused, .. }: Context<'_>) -> Option<u
     let fits = |&vertex: &usize| {
         graph[vertex].len == root.len && graph[vertex].dtype.bits() == root.dtype.bits() && !is_read_elsewhere(vertex)
     };
-    // Of several, the latest is the likeliest to be a temporary.
-    let latest = context.loads(0).map(|(_, term)| term.vertex).filter(fits).max();
+    // A result is never given up. Of the others, the latest is the likeliest to be a temporary.
+    let latest =
+        context.loads(0).map(|(_, term)| term.vertex).filter(|&vertex| !graph[vertex].wanted).filter(fits).max();
     // Threads share the words of the narrowest types.
     latest.filter(|_| fused.target.is_none() && root.dtype.bits() >= 8 && root.dtype.bytes(root.len) >= IN_PLACE_BYTES)
 }

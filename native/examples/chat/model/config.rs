@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{files::read_json, llama::Config};
+use super::llama::Config;
+use crate::hub::read_json;
 
 /// The model's sizes, and the tokens that end a reply.
 pub fn read(path: &Path) -> Result<(Config, Vec<u32>)> {

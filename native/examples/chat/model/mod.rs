@@ -1,9 +1,7 @@
 //! A chat model: its files, its text handling and its network, joined to give replies.
 
 mod config;
-mod files;
 mod format;
-mod hub;
 pub mod llama;
 mod sampler;
 mod text;
@@ -12,11 +10,9 @@ mod weights;
 use anyhow::{Result, ensure};
 use wefter::prelude::*;
 
-use self::{
-    files::Files,
-    llama::{Llama, Sequence},
-};
+use self::llama::{Llama, Sequence};
 pub use self::{format::Format, sampler::Sampler, text::Text};
+use crate::hub::Files;
 
 /// An instruction-tuned model on a device.
 pub struct Model {

@@ -7,7 +7,7 @@ use minijinja::{Environment, ErrorKind, context, syntax::SyntaxConfig};
 use serde_json::Value;
 use tokenizers::{DecodeOptions, DecodeStream, EncodeOptions, Tokenizer};
 
-use super::files::{Files, read_json};
+use crate::hub::{Files, read_json};
 
 /// A model's tokenizer and chat template.
 pub struct Text {

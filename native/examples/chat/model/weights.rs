@@ -9,10 +9,8 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use wefter::{Error, ErrorKind, prelude::*};
 
-use super::{
-    files::{Files, read_json},
-    llama::{Config, Llama},
-};
+use super::llama::{Config, Llama};
+use crate::hub::{Files, read_json};
 
 const WHOLE: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";

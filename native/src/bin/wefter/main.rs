@@ -25,7 +25,7 @@ enum Command {
     Info,
     /// Runs the case table on a GPU and compares each result with the CPU's.
     Check(check::Options),
-    /// Times ops and a language model, each after verifying its result.
+    /// Times ops, models and training steps, each after verifying its result.
     Bench(bench::Options),
 }
 

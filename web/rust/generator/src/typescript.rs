@@ -24,6 +24,19 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("rms_norm", "eps", "1e-5"),
     ("elu", "alpha", "1"),
     ("leaky_relu", "slope", "0.01"),
+    ("celu", "alpha", "1"),
+    ("hardshrink", "threshold", "0.5"),
+    ("softplus_with", "threshold", "20"),
+    ("huber_loss", "delta", "1"),
+    ("batch_norm_training", "momentum", "0.1"),
+    ("uniform", "low", "0"),
+    ("uniform", "high", "1"),
+    ("uniform", "dtype", r#""float32""#),
+    ("normal", "mean", "0"),
+    ("normal", "std", "1"),
+    ("normal", "dtype", r#""float32""#),
+    ("randint", "dtype", r#""int32""#),
+    ("split_key", "count", "2"),
 ];
 
 /// Words that Rust allows as a parameter's name and JavaScript does not.

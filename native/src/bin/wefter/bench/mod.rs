@@ -1,12 +1,18 @@
 //! `wefter bench`.
 
+// The models are the examples' own.
+#[path = "../../../../examples/embed/bert.rs"]
+mod bert;
 mod decode;
-// The model is the example's own. The benchmark leaves some of it unused.
+// The benchmark leaves some of this one unused.
 #[allow(dead_code)]
 #[path = "../../../../examples/chat/model/llama.rs"]
 mod llama;
+mod model;
 mod op;
 mod report;
+#[path = "../../../../examples/classify/resnet.rs"]
+mod resnet;
 mod smollm2;
 mod timing;
 
@@ -16,7 +22,7 @@ use clap::Args;
 use serde_json::Value;
 use wefter::{ErrorKind, cases, prelude::*};
 
-use self::{decode::Decode, report::Report, timing::Measurement};
+use self::{decode::Decode, model::Model, report::Report, timing::Measurement};
 use crate::{DeviceArgs, Filter, Outcome};
 
 #[derive(Args)]
@@ -64,8 +70,9 @@ impl From<wefter::Error> for Untimed {
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let (ops, decode) = (cases::benches(options.small), Decode::new(options.small));
-    let mut cases: Vec<&dyn Case> = ops.iter().map(|op| op as &dyn Case).chain([&decode as &dyn Case]).collect();
+    let (ops, models, decode) = (cases::benches(options.small), Model::all(options.small), Decode::new(options.small));
+    let mut cases: Vec<&dyn Case> = ops.iter().map(|op| op as &dyn Case).collect();
+    cases.extend(models.iter().map(|model| model as &dyn Case).chain([&decode as &dyn Case]));
     options.filter.apply(&mut cases, |case| case.name())?;
     let open = || Device::open(options.device.options());
     match open()?.adapter() {

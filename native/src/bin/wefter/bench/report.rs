@@ -59,6 +59,7 @@ impl<'a> Report<'a> {
             Work::Flops(flops) => (flops as f64 / 1e9, "GFLOP/s"),
             Work::Bytes(bytes) => (bytes as f64 / 1e9, "GB/s"),
             Work::Tokens(tokens) => (tokens as f64, "tokens/s"),
+            Work::Samples(samples) => (samples as f64, "inputs/s"),
             Work::Ops(_) => return None,
         };
         Some((amount / measurement.seconds, unit))

@@ -1,5 +1,7 @@
 //! Finds a model's files, in a folder or on the Hugging Face Hub.
 
+mod download;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -7,8 +9,6 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
-
-use super::hub;
 
 /// Where a model's files are.
 pub enum Files {
@@ -41,7 +41,7 @@ impl Files {
         let wanted = names.join(" or ");
         match self {
             Self::Folder(folder) => bail!("the folder {} has no {wanted}", folder.display()),
-            Self::Hub(model) => (names.iter().find_map(|name| hub::download(model, name).transpose()))
+            Self::Hub(model) => (names.iter().find_map(|name| download::get(model, name).transpose()))
                 .with_context(|| format!("the Hugging Face Hub has no model {model} with a {wanted}"))?,
         }
     }
@@ -49,7 +49,7 @@ impl Files {
     fn on_disk(&self, name: &str) -> Option<PathBuf> {
         match self {
             Self::Folder(folder) => Some(folder.join(name)).filter(|path| path.exists()),
-            Self::Hub(model) => hub::cached(model, name),
+            Self::Hub(model) => download::cached(model, name),
         }
     }
 }

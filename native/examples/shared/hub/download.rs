@@ -20,7 +20,7 @@ pub fn cached(model: &str, name: &str) -> Option<PathBuf> {
 }
 
 /// Fetches a file, with a progress bar on stderr; `None` if the Hub has no such file.
-pub fn download(model: &str, name: &str) -> Result<Option<PathBuf>> {
+pub fn get(model: &str, name: &str) -> Result<Option<PathBuf>> {
     let error = match fetch(model, name) {
         Ok(path) => return Ok(Some(path)),
         Err(error) => error,
@@ -34,8 +34,7 @@ pub fn download(model: &str, name: &str) -> Result<Option<PathBuf>> {
     };
     bail!(
         "cannot download {name} of {model}: {cause}\n\
-         To run offline, pass --model DIR: a folder with the model's config.json, tokenizer.json, \
-         tokenizer_config.json and safetensors files."
+         To run offline, pass --model DIR: a folder with the model's JSON and safetensors files."
     )
 }
 
