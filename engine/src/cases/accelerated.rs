@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     DType::{self, BF16, F16, F32, Float8E4M3Fn as E4M3, Float8E5M2 as E5M2},
-    Result, Tensor,
+    Result, ScaledMatmul, Tensor,
     accelerator::SHARED_BYTES,
 };
 
@@ -70,11 +70,8 @@ fn scaled() -> Vec<Case> {
                 };
                 let scales = [scale(scales[0], [m, 1])?, scale(scales[1], [1, n])?];
                 let bias = bias.map(|dtype| data.tensor(&[n], dtype, Unit)).transpose()?;
-                let mut y = product(&matrices)?.mul(scales[0].to_dtype(F32)?)?.mul(scales[1].to_dtype(F32)?)?;
-                if let Some(bias) = bias {
-                    y = y.add(bias.to_dtype(F32)?)?;
-                }
-                y.to_dtype(output)
+                let options = ScaledMatmul { bias, dtype: Some(output), ..ScaledMatmul::default() };
+                matrices[0].scaled_matmul(&matrices[1], &scales[0], &scales[1], options)
             },
         )
     };

@@ -56,6 +56,10 @@ pub fn isolated(name: &str, installed: Installed, test: fn(&Fake) -> Result<()>)
         fake.plug_in();
         return test(&fake).unwrap();
     }
+    let adapters = Device::adapters();
+    if !adapters.is_empty() && adapters.iter().all(|adapter| !adapter.is_software) {
+        return eprintln!("{name} needs lavapipe beside the real GPU, which `wefter check --cuda always` tests");
+    }
     let folder = TempDir::new().unwrap();
     install(installed, folder.path());
     let inherited = env::var_os("LD_LIBRARY_PATH");
@@ -72,6 +76,10 @@ fn install(installed: Installed, folder: &Path) {
     let library =
         if matches!(installed, Installed::ADriverThatLacksASymbol) { &build(&["-DLACKS_A_SYMBOL"]) } else { &*WHOLE };
     fs::write(folder.join("libcuda.so"), library).unwrap();
+    if matches!(installed, Installed::OnlyTheDriver) {
+        // This call follows the search for the library, and keeps a real one off the fake driver.
+        Fake(folder.into()).set("cuDevicePrimaryCtxRetain", 999);
+    }
     if matches!(installed, Installed::Both) {
         // As a link, it is loaded once under both names.
         std::os::unix::fs::symlink("libcuda.so", folder.join("libcublasLt.so")).unwrap();
