@@ -29,12 +29,14 @@ pub(crate) fn replace(op: &'static str, path: &Path, write: impl FnOnce(&File) -
     let steps = || {
         // A link keeps pointing at the file.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed)?;
-        let (folder, name) = (target.parent().zip(target.file_name()).filter(|_| !target.is_dir()))
-            .ok_or_else(|| failed(io::ErrorKind::IsADirectory.into()))?;
+        let old = fs::metadata(&target).ok();
+        let is_replaceable = old.as_ref().is_none_or(fs::Metadata::is_file);
+        let (folder, name) = (target.parent().zip(target.file_name()).filter(|_| is_replaceable))
+            .ok_or_else(|| failed(io::Error::other("it is not a regular file")))?;
         let partial =
             tempfile::Builder::new().prefix(name).suffix(".part").make_in(folder, |path| File::create_new(path));
         let partial = partial.map_err(failed)?;
-        if let Ok(old) = fs::metadata(&target) {
+        if let Some(old) = old {
             partial.as_file().set_permissions(old.permissions()).map_err(failed)?;
         }
         write(partial.as_file())?;

@@ -136,7 +136,7 @@ def transformer() -> Tensors:
     model = Transformer()
     # Each row counts in a stride of its own, which the model can learn.
     rows = (torch.randint(17, (20, 4, 1)) + torch.randint(1, 3, (20, 4, 1)) * torch.arange(9)) % 17
-    loss = lambda step: F.cross_entropy(model(rows[step, :, :-1]).transpose(1, 2), rows[step, :, 1:])  # noqa: E731
+    loss = lambda step: F.cross_entropy(model(rows[step, :, :-1]).transpose(1, 2), rows[step, :, 1:])
     return train(model, torch.optim.AdamW(model.parameters(), 0.01, weight_decay=0.1), loss, 20) | {"rows": rows.byte()}
 
 

@@ -52,7 +52,7 @@ function formatName(name: string, { dtype, size }: Tensor): string {
 /** The part of `node:fs/promises` that is used. It is fetched at run time, so that bundlers pass it over. */
 interface FileSystem {
   realpath(path: string): Promise<string>;
-  stat(path: string): Promise<{ mode: number }>;
+  stat(path: string): Promise<{ mode: number; isFile(): boolean }>;
   writeFile(path: string, data: unknown, options: { flag: string; flush: boolean; mode: number }): Promise<void>;
   rename(from: string, to: string): Promise<void>;
   rm(path: string): Promise<void>;
@@ -63,10 +63,11 @@ async function replaceFile(path: string, file: Blob): Promise<void> {
   const fs = process?.getBuiltinModule?.("node:fs/promises") as FileSystem | undefined;
   if (!fs) throw new WefterError("File", `${CALL}: a path needs Node 20.16 or later; leave it out, and use the Blob`);
   const target = await fs.realpath(path).catch(() => path);
-  const { mode } = await fs.stat(target).catch(() => ({ mode: 0o666 }));
+  const old = await fs.stat(target).catch(() => undefined);
+  if (old?.isFile() === false) throw new WefterError("File", `${CALL}: ${path} is not a regular file`);
   const partial = `${target}.${crypto.randomUUID()}.part`;
   try {
-    await fs.writeFile(partial, file.stream(), { flag: "wx", flush: true, mode });
+    await fs.writeFile(partial, file.stream(), { flag: "wx", flush: true, mode: old?.mode ?? 0o666 });
     await fs.rename(partial, target);
   } catch (cause) {
     await fs.rm(partial).catch(() => undefined);

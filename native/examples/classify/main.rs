@@ -79,7 +79,7 @@ fn run(options: &Options) -> Result<()> {
         None if config.num_classes == IMAGENET_CLASSES => class_names(&options.labels).unwrap_or_else(|error| {
             eprintln!(
                 "The classes go by number, since --labels gives no names: {}",
-                error.root_cause().to_string().lines().next().unwrap_or_default()
+                error.to_string().lines().next().unwrap_or_default()
             );
             HashMap::new()
         }),

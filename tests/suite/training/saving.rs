@@ -47,7 +47,7 @@ fn a_save_that_stops_halfway_leaves_the_old_file_whole() -> Result<()> {
     );
     assert_eq!((fs::read(&path).unwrap(), folder.path().read_dir().unwrap().count()), (old, 1));
 
-    assert_fails(save_safetensors(folder.path(), &Weights::new()), ErrorKind::File, "is a directory");
+    assert_fails(save_safetensors(folder.path(), &Weights::new()), ErrorKind::File, "not a regular file");
     assert_fails(save_safetensors(folder.path().join("no/such"), &Weights::new()), ErrorKind::File, "such");
     Ok(())
 }

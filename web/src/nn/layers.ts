@@ -4,7 +4,7 @@ import { WefterError, refuse } from "../error.js";
 import type { AttentionOptions, ConvOptions } from "../generated/ops.js";
 import { checkSynchronous, dispose, scope } from "../memory.js";
 import { Tensor } from "../tensor.js";
-import { type Init, type Pass, Scope } from "./scope.js";
+import { type Changes, type Init, type Pass, Scope } from "./scope.js";
 import { type Weights, cloned, computeType, entriesOf, isFloat } from "./weights.js";
 
 const [ZEROS, ONES] = [{ constant: 0 }, { constant: 1 }];
@@ -113,15 +113,16 @@ export class Layers extends Scope {
    */
   batchNorm(name: string, x: Tensor): Tensor {
     const [layer, shape] = [this.at(name), [features("batchNorm", x, 1)]];
-    const [normed, mean, variance] = scope((): [Tensor, Tensor?, Tensor?] => {
+    return scope(() => {
       const running = (name: string, init: Init): Tensor => layer.weight(name, shape, init).toDtype(computeType(x));
       const [mean, variance] = [running("running_mean", ZEROS), running("running_var", ONES)];
       const norm = layer.affine("batchNorm", x, 1);
-      return this.isTraining ? x.batchNormTraining(mean, variance, 0.1, norm) : [x.batchNorm(mean, variance, norm)];
+      if (!this.isTraining) return x.batchNorm(mean, variance, norm);
+      const [normed, newMean, newVariance] = x.batchNormTraining(mean, variance, 0.1, norm);
+      layer.update("running_mean", newMean);
+      layer.update("running_var", newVariance);
+      return normed;
     });
-    if (mean) layer.update("running_mean", mean);
-    if (variance) layer.update("running_var", variance);
-    return normed;
   }
 
   /** `nn.MultiheadAttention` from `x` to `source`, both `[..., tokens, features]`. For self-attention they are the same. */
@@ -136,6 +137,11 @@ export class Layers extends Scope {
       const mixed = project(x, 0).multiHeadAttention(project(source, 1), project(source, 2), heads, options);
       return layer.at("out_proj").project(mixed, size, forSumOf(size), ZEROS);
     });
+  }
+
+  /** @internal */
+  override with(changes: Changes): this {
+    return Object.assign(new Layers({}), this, changes);
   }
 
   private project(x: Tensor, outputs: number, init: Init, bias: Init): Tensor {

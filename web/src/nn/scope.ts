@@ -2,9 +2,9 @@
 
 import type { DType } from "../dtype.js";
 import { WefterError, refuse } from "../error.js";
-import { scope } from "../memory.js";
+import { dispose, scope } from "../memory.js";
 import type { Tensor } from "../tensor.js";
-import { type Weights, isFloat } from "./weights.js";
+import { type Weights, cloned, isFloat } from "./weights.js";
 
 /** The first values of a weight: one number, spread evenly within a bound, or normal with a standard deviation. */
 export type Init = { readonly constant: number } | { readonly uniform: number } | { readonly normal: number };
@@ -14,8 +14,11 @@ export type Pass = { readonly weights: Map<string, Tensor>; readonly updates: Ma
   { readonly mode: "inference" } | { readonly mode: "init" | "training"; readonly key: Tensor }
 );
 
+/** @internal */
+export type Changes = Partial<Pick<Scope, "prefix" | "hasBias" | "pass">>;
+
 /** The weights under one name of a model, such as `encoder.0`. */
-export abstract class Scope {
+export abstract class Scope implements Disposable {
   /** @internal */
   abstract pass: Pass;
 
@@ -40,9 +43,18 @@ export abstract class Scope {
     return this.with({ hasBias: false });
   }
 
-  /** The running statistics that training has moved so far, to replace those in the weights. */
+  /** The running statistics that training has moved so far, to replace those in the weights. They are the caller's. */
   updates(): Weights {
-    return Object.fromEntries(this.pass.updates);
+    return cloned("updates", Object.fromEntries(this.pass.updates));
+  }
+
+  /** Frees the running statistics that training has moved, which are all that layers hold. */
+  dispose(): void {
+    dispose(this.pass.updates);
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 
   /** The weight `name`, for a layer of one's own. It has to have `shape`, and belongs to the weights. */
@@ -82,15 +94,15 @@ export abstract class Scope {
     throw new WefterError("Argument", `nn: the weights have ${name}, but the model uses that layer without a bias`);
   }
 
-  /** @internal Replaces a running statistic. */
+  /** @internal Replaces a running statistic. It is kept, to outlast the scope of a `checkpoint`. */
   update(name: string, value: Tensor): void {
-    for (const tensors of [this.pass.weights, this.pass.updates]) tensors.set(this.fullName(name), value);
+    name = this.fullName(name);
+    this.pass.updates.get(name)?.dispose();
+    for (const tensors of [this.pass.weights, this.pass.updates]) tensors.set(name, value.keep());
   }
 
-  /** @internal */
-  with(changes: { prefix?: string; hasBias?: boolean; pass?: Pass }): this {
-    return Object.assign(Object.create(Object.getPrototypeOf(this) as object) as this, this, changes);
-  }
+  /** @internal A copy with these changes. */
+  abstract with(changes: Changes): this;
 
   private fullName(name: unknown): string {
     return this.prefix + (typeof name === "string" ? name : refuse("nn: a layer's name", "a string", name));

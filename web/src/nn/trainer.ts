@@ -17,12 +17,16 @@ function isWeight(name: string): boolean {
   return !name.startsWith(PREFIX);
 }
 
+function describe(tensor: Tensor): string {
+  return `${tensor.toString()} on device ${tensor.device.handle}`;
+}
+
 /**
  * Holds a model's weights and its optimiser's state, and updates them in place. A step is recorded
  * once for each shape of batch, and reads nothing to the host. No `scope` frees what it holds.
  */
 export class Trainer<Batch> implements Disposable {
-  /** The shape and dtype of each tensor of the state, by name. */
+  /** What each tensor of the state is, by name. */
   private readonly form: Map<string, string>;
   private tensors: Weights | undefined;
   /** The forms of the batches that have been recorded. */
@@ -48,7 +52,7 @@ export class Trainer<Batch> implements Disposable {
     scope(() => {
       this.hold(cloned(CALL, { ...weights, ...rule.init(weights), [KEY]: key.foldIn(0) }));
     });
-    this.form = new Map(Object.entries(this.held()).map(([name, tensor]) => [name, tensor.toString()]));
+    this.form = new Map(Object.entries(this.held()).map(([name, tensor]) => [name, describe(tensor)]));
     this.compiled = compile((state, rate, batch) => advance(rule, state, rate, (net) => loss(net, batch)), {
       donate: [0],
     });
@@ -60,8 +64,7 @@ export class Trainer<Batch> implements Disposable {
     return scope(() => {
       const state = cloned(CALL, this.held());
       const rate = entry(CALL, state, "state", KEY).device.full([], learningRate);
-      const describe = (tensor: Tensor): Tensor => `${tensor.device.handle} ${tensor.toString()}` as never;
-      const form = JSON.stringify([mapTensors("step: batch", batch, describe)]);
+      const form = JSON.stringify([mapTensors("step: batch", batch, describe as never)]);
       // Recording may fail, and then the state has to be there still.
       if (this.recorded.has(form)) this.hold(undefined);
       const [next, loss] = this.compiled(state, rate, batch);
@@ -85,7 +88,7 @@ export class Trainer<Batch> implements Disposable {
   resume(state: Weights): void {
     for (const name of this.form.keys()) entry("resume", state, "state", name);
     for (const [name, tensor] of entriesOf("resume: state", state)) {
-      const [found, needed] = [tensor.toString(), this.form.get(name)];
+      const [found, needed] = [describe(tensor), this.form.get(name)];
       if (!needed)
         throw new WefterError("Argument", `resume: the state has ${name}, which this model and optimiser do not`);
       if (found !== needed)
@@ -120,13 +123,15 @@ export class Trainer<Batch> implements Disposable {
 function advance(optimizer: Optimizer, all: Weights, rate: Tensor, loss: (net: Layers) => Tensor): [Weights, Tensor] {
   const [weights, state] = [cloned(CALL, all, isWeight), cloned(CALL, all, (name) => !isWeight(name))];
   const [next, key] = entry(CALL, state, "state", KEY).splitKey(2) as [Tensor, Tensor];
+  let net: Layers | undefined;
   const objective = (parameters: Weights): [Tensor, [Tensor, Weights]] => {
-    const net = new Layers({ ...weights, ...parameters }, key);
+    net = new Layers({ ...weights, ...parameters }, key);
     const value = loss(net);
     if (!(value instanceof Tensor)) refuse(`${CALL}: the loss`, "a tensor", value);
     return [optimizer.scaled(value, state), [value, net.updates()]];
   };
   const [gradients, [value, updates]] = grad(objective, { hasAux: true })(optimizer.parameters(weights));
+  net?.dispose();
   for (const [name, update] of Object.entries(updates))
     weights[name] = update.toDtype(entry(CALL, all, "state", name).dtype);
   const [newWeights, newState] = optimizer.update(weights, gradients, state, rate);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import {
   type Tensor,
+  checkpoint,
   compile,
   dispose,
   loadSafetensors,
@@ -17,7 +18,7 @@ import {
 import { expectError, expectNoLeak } from "../support/target.js";
 
 function model(net: nn.Layers, x: Tensor): Tensor {
-  const hidden = net.batchNorm("norm", net.withoutBias().linear("hidden", x, 8)).relu();
+  const hidden = checkpoint((x: Tensor) => net.batchNorm("norm", net.withoutBias().linear("hidden", x, 8)).relu())(x);
   return net.linear("out", net.dropout("dropout", hidden, 0.1), 2);
 }
 

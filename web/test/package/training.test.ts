@@ -96,6 +96,7 @@ test("a save replaces a file whole or not at all", async () => {
   for (const length of [9, 3]) await saveSafetensors({ x: iota(length) }, path);
   await expectError(() => saveSafetensors({ x: iota(2).indexSelect(0, iota(3)) }, path), "Index", "out of range");
   await expectError(() => saveSafetensors({}, join(folder, "no", "such")), "File", "ENOENT");
+  await expectError(() => saveSafetensors({}, folder), "File", "not a regular file");
   expect(await (await loadSafetensors(await readFile(path))).x?.array()).toEqual([0, 1, 2]);
   expect(await readdir(folder)).toEqual(["weights.safetensors"]);
 });
