@@ -48,6 +48,7 @@ pub use gpu::accelerator::{self, Routing};
 pub use gpu::{AdapterInfo, Tier};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+pub use ops::{Accumulator, Pooling};
 pub use ops::{
     Adam, Attention, Axes, Came, ClassLoss, Closeness, Conv, Filter, GridSample, Interpolation, Loss, LossScaling,
     Nested, Norm, Operand, Outside, Overflow, PadMode, Pool, Reduction, Resize, Sgd, Span, Step, Window, keep,

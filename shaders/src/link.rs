@@ -11,7 +11,7 @@ static SOURCE: LazyLock<String> = LazyLock::new(|| {
     let plain = [
         library!("quads", "product", "attention", "codecs", "minifloat", "bits", "status", "random"),
         library!("bool", "f32", "f32_exp", "f32_trig"),
-        library!("wide", "real", "f64", "f64_tables", "f64_exp", "f64_trig"),
+        library!("wide", "real", "f64", "f64_tables", "f64_exp", "f64_trig", "fma"),
     ];
     let integers = ["i32", "u32"].map(|ty| instance(library!("integer"), "int", ty));
     let longs = ["i64", "u64"].map(|ty| instance(library!("long"), "long", ty));

@@ -73,3 +73,7 @@ struct Quantization;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/serving.md")]
 struct Serving;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/structured.md")]
+struct Structured;

@@ -19,6 +19,7 @@ mod oracle;
 mod printing;
 mod serving;
 mod shaders;
+mod structured;
 mod support;
 mod table;
 mod training;

@@ -52,6 +52,13 @@ export const boolean: Encoder = (value, where, words) => {
 };
 
 /** @internal */
+export const string: Encoder = (value, where, words) => {
+  if (typeof value !== "string") refuse(where, "a string", value);
+  const codes = Array.from(value, (character) => character.codePointAt(0));
+  list(size)(codes, where, words);
+};
+
+/** @internal */
 export const dtype: Encoder = (value, where, words) => {
   words.push(dtypeHandle(value, where));
 };

@@ -15,6 +15,11 @@ fn binary<T: Pod, U: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: im
     cast_slice_mut(out).iter_mut().zip(pairs).for_each(|(out, (&a, &b))| *out = function(a, b));
 }
 
+fn ternary<T: Pod>(inputs: &[&[u8]], out: &mut [u8], function: fn(T, T, T) -> T) {
+    let [a, b, c] = [0, 1, 2].map(|input| cast_slice::<_, T>(inputs[input]));
+    cast_slice_mut(out).iter_mut().enumerate().for_each(|(at, out)| *out = function(a[at], b[at], c[at]));
+}
+
 /// Applies `func` to `inputs` of the compute type `operands`, for a node of `dtype`.
 pub(super) fn apply(func: Func, operands: DType, dtype: DType, inputs: &[&[u8]], out: &mut [u8]) {
     macro_rules! float {
@@ -23,6 +28,7 @@ pub(super) fn apply(func: Func, operands: DType, dtype: DType, inputs: &[&[u8]],
             let function: fn($type) -> $type = match func {
                 Func::Sqrt => return convert(inputs[0], out, <$type>::sqrt),
                 Func::Atan2 => return binary(inputs, out, Libm::<$type>::atan2),
+                Func::Fma => return ternary(inputs, out, Libm::<$type>::fma),
                 Func::Floor => <$type>::floor,
                 Func::Ceil => <$type>::ceil,
                 Func::Round => <$type>::round_ties_even,

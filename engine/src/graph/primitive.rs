@@ -94,6 +94,8 @@ funcs! {
     Sub = "sub",
     Mul = "mul",
     Div = "div",
+    /// `a * b + c` of floats, with one rounding.
+    Fma = "fma",
     /// The remainder of a truncating division.
     Rem = "rem",
     Gcd = "gcd",

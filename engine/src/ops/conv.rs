@@ -37,7 +37,7 @@ impl Default for Conv {
 
 impl Conv {
     /// The slides over a tensor of `[batch, groups, channels, ...]`, and the output padding.
-    fn slides(&self, op: &'static str, kernel: &[usize], transposed: bool) -> Result<(Vec<Slide>, Shape)> {
+    pub(super) fn slides(&self, op: &'static str, kernel: &[usize], transposed: bool) -> Result<(Vec<Slide>, Shape)> {
         let extra = per_axis(op, "output padding", &self.output_padding, kernel.len(), 0)?;
         ensure!(
             transposed || extra.iter().all(|&extra| extra == 0),
@@ -174,7 +174,7 @@ impl Tensor {
         );
         let (slides, options) = (options.slides(op, &given[2..], false)?.0, options.clone());
         convolve(op, &x, &grouped, &slides, multiplier)?.with_gradient(&[self, weight], move |b| {
-            let (x, weight) = (&b.inputs[0], &b.inputs[1]);
+            let (x, weight) = (&b.inputs[0].to_dtype(b.grad.dtype())?, &b.inputs[1].to_dtype(b.grad.dtype())?);
             if b.wanted == 1 {
                 return x.grad_weight(op, dims, b.grad, &weight.shape()[2..], &options, false);
             }
@@ -273,7 +273,7 @@ pub(super) struct Multiplier<'a> {
 
 impl Multiplier<'_> {
     /// An ordinary product in the compute type, and `x` in a dtype that has the zero to pad it with.
-    fn plain(op: &'static str, x: &Tensor) -> Result<(Tensor, Self)> {
+    pub fn plain(op: &'static str, x: &Tensor) -> Result<(Tensor, Self)> {
         let (dtype, x) = (x.dtype(), x.holding(0.into())?);
         let multiply = &|windows: &Tensor, weights: &Tensor, weights_first: bool| match weights_first {
             true => weights.widen()?.matmul(&windows.widen()?),

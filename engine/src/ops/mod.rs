@@ -3,6 +3,7 @@
 //! Every `pub fn` of `Tensor` and `Device` in this folder is an op, and takes only the kinds of
 //! argument that [`args`] and the standard types offer, so that bindings can follow from the source.
 
+mod accumulator;
 mod activation;
 mod args;
 mod arithmetic;
@@ -15,18 +16,24 @@ mod companion;
 mod compare;
 mod complex;
 mod conv;
+mod counts;
 mod creation;
+mod einsum;
 mod elementwise;
 mod experts;
 mod floats;
 mod heads;
 mod index;
+mod labelled;
+mod layouts;
+mod lcg;
 mod loss;
 mod math;
 mod matmul;
 mod norm;
 mod operators;
 mod optimizers;
+mod packing;
 mod patches;
 mod pool;
 mod quantize;
@@ -35,6 +42,7 @@ mod rearrange;
 mod rectifiers;
 mod reduce;
 mod resize;
+mod rounding;
 mod sample;
 mod scaled;
 mod scaling;
@@ -44,6 +52,7 @@ mod update;
 mod view;
 mod window;
 
+pub use accumulator::Accumulator;
 pub use args::{Axes, Operand, Span, keep};
 pub use attention::Attention;
 pub use cast::Overflow;
@@ -51,6 +60,7 @@ pub use channels::Norm;
 pub use conv::Conv;
 pub use creation::Nested;
 pub use floats::Closeness;
+pub use layouts::Pooling;
 pub use loss::{ClassLoss, Loss, Reduction};
 pub use optimizers::{Adam, Came, Sgd, Step};
 pub use pool::Pool;

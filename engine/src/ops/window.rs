@@ -267,6 +267,6 @@ impl Tensor {
 }
 
 /// The least and greatest value of a real dtype, counting infinities.
-fn extremes(dtype: DType) -> [Scalar; 2] {
+pub(super) fn extremes(dtype: DType) -> [Scalar; 2] {
     dtype.integer_range().map_or([f64::NEG_INFINITY, f64::INFINITY].map(Scalar::Float), |range| range.map(Scalar::Int))
 }

@@ -7,6 +7,7 @@ mod gradient;
 mod network;
 mod random;
 mod serving;
+mod structured;
 mod training;
 
 use super::OpCase;
@@ -14,7 +15,16 @@ use crate::DType;
 
 /// Every row.
 pub fn op_cases() -> Vec<OpCase> {
-    [basic::rows(), gradient::rows(), network::rows(), random::rows(), serving::rows(), training::rows()].concat()
+    [
+        basic::rows(),
+        gradient::rows(),
+        network::rows(),
+        random::rows(),
+        serving::rows(),
+        structured::rows(),
+        training::rows(),
+    ]
+    .concat()
 }
 
 type Takes = fn(DType) -> bool;

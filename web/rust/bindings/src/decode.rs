@@ -41,6 +41,8 @@ decoders! {
     i32 => |words| words.take::<f64>() as _;
     u32 => |words| words.take::<f64>() as _;
     bool => |words| words.take::<f64>() != 0.0;
+    char => |words| Self::from_u32(words.take()).unwrap_or(Self::REPLACEMENT_CHARACTER);
+    String => |words| (0..words.take::<usize>()).map(|_| words.take::<char>()).collect();
     Tensor => |words| Self::held(words.take());
     Device => |words| Self::held(words.take());
     DType => |words| Self::held(words.take());

@@ -66,6 +66,7 @@ pub const LEAVES: &[Leaf] = &[
     Leaf { rust: "Span", typescript: "encode.Span", encoder: "span" },
     Leaf { rust: "DType", typescript: "DType", encoder: "dtype" },
     Leaf { rust: "bool", typescript: "boolean", encoder: "boolean" },
+    Leaf { rust: "str", typescript: "string", encoder: "string" },
     Leaf { rust: "f64", typescript: "number", encoder: "number" },
     Leaf { rust: "isize", typescript: "number", encoder: "integer" },
     Leaf { rust: "i32", typescript: "number", encoder: "integer" },

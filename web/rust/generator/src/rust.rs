@@ -68,6 +68,7 @@ fn arm(first: usize, ops: &[Op]) -> String {
 fn spell(ty: &Type, owned: bool) -> String {
     let of = |ty: &Type| spell(ty, owned);
     match ty {
+        _ if owned && ty.is("str") => "String".to_owned(),
         Type::Leaf(leaf) => leaf.rust.to_owned(),
         Type::Options(name) | Type::Choice(name) => format!("wefter_engine::{name}"),
         Type::Reference(target) if owned => of(target),

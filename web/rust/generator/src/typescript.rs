@@ -14,6 +14,8 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("*", "diagonal", "0"),
     ("arange", "step", "1"),
     ("chunk", "axis", "0"),
+    ("pack_tiles", "padding", "0"),
+    ("compact", "fill", "0"),
     ("unbind", "axis", "0"),
     ("concat", "axis", "0"),
     ("split", "axis", "0"),
@@ -299,7 +301,7 @@ mod tests {
     #[test]
     fn a_signature_that_cannot_be_bound_is_an_error_that_names_the_op() {
         for (op, cause) in [
-            ("pub fn odd(&self, name: &str) -> Result<Tensor> {}", "the type `str` has no JavaScript form"),
+            ("pub fn odd(&self, name: &Path) -> Result<Tensor> {}", "the type `Path` has no JavaScript form"),
             ("pub fn odd(&self) -> Result<f64> {}", "an op has to return a tensor"),
             ("pub fn odd(&mut self) -> Result<Tensor> {}", "an op cannot take"),
         ] {
