@@ -40,18 +40,23 @@ function searchPath(): string {
   throw new Error(`The build needs Rust with the ${TARGET} target: install rustup, from https://rustup.rs.`);
 }
 
-const env = { ...process.env, PATH: searchPath(), CARGO_TARGET_DIR: TARGET_DIR };
+/** The last lets a stable compiler take the `-Z` flag below. */
+const env = { ...process.env, PATH: searchPath(), CARGO_TARGET_DIR: TARGET_DIR, RUSTC_BOOTSTRAP: "1" };
 
-/** Moves a tensor by one `memory.copy` and not word by word, which saves 5% of the download. */
-const COMPACT_MOVES = ["-Cllvm-args=--max-store-memcpy=1", "-Cllvm-args=--max-store-memmove=1"];
+/** Each saves a few percent of the download. The compiler makes no promise to keep them, and the build does without. */
+const SAVINGS = [
+  // Moves a struct by one `memory.copy`, and not word by word.
+  ["-Cllvm-args=--max-store-memcpy=1", "-Cllvm-args=--max-store-memmove=1"],
+  // A panic keeps its message, but not its file and line.
+  ["-Zlocation-detail=none"],
+];
 
 const RUSTFLAGS = [
   "-Ctarget-feature=+simd128",
   // The generator follows these to cut the module into parts.
   "-Clink-arg=--emit-relocs",
-  // LLVM makes no promise to keep its options.
-  ...(spawnSync("rustc", [...COMPACT_MOVES, "--print=cfg"], { env }).status === 0 ? COMPACT_MOVES : []),
-  // A panic's location would otherwise name the builder's folders.
+  ...SAVINGS.filter((flags) => spawnSync("rustc", [...flags, "--print=cfg"], { env }).status === 0).flat(),
+  // Any location that is left would otherwise name the builder's folders.
   `--remap-path-prefix=${join(process.env.CARGO_HOME ?? join(homedir(), ".cargo"), "registry", "src")}=`,
 ];
 

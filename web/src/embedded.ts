@@ -13,19 +13,38 @@ export function unpack(base64: string): Uint8Array<ArrayBuffer> {
   return mergeOperands(decompress(atob(base64)));
 }
 
-/** Undoes `sort_operands` of `rust/generator/src/pack.rs`. */
+const [FRAME, LOCAL_GET, PROLOGUE] = [0xff, 0x20, 0x23416b22];
+
+/** Undoes `sort_operands` of `rust/generator/src/pack.rs`, which explains it. */
 function mergeOperands(packed: Uint8Array): Uint8Array<ArrayBuffer> {
-  // For each opcode, one more than the stream of its operand.
-  const streams = new Uint8Array(256).fill(1, 0x0c, 0x0e).fill(1, 0x10, 0x11);
-  streams.fill(2, 0x20, 0x23).fill(3, 0x41, 0x43).fill(4, 0x28, 0x3f);
-  const cursors = new Int32Array(packed.buffer, 0, 5);
-  const sorted = packed.subarray(cursors.byteLength);
-  const module = sorted.slice();
-  for (let at = cursors[0] as number, end = cursors[4] as number; at < end;) {
-    const opcode = (module[at++] = sorted[(cursors[0] as number)++] as number);
-    const stream = (streams[opcode] as number) - 1;
-    if (stream === 3 && at < end) module[at++] = sorted[(cursors[0] as number)++] as number;
-    while (stream >= 0 && at < end && (module[at++] = sorted[(cursors[stream] as number)++] as number) >= 0x80);
+  const [start = 0, end = 0] = new Int32Array(packed.buffer, 0, 2);
+  const [cursors, sorted] = [new Int32Array(packed.buffer, 8, 6), packed.subarray(32)];
+  const rest = sorted.subarray(cursors[5]);
+  const module = new Uint8Array(end + rest.length);
+  module.set(sorted.subarray(0, start));
+  module.set(rest, end);
+
+  // For each opcode, the stream of its operand.
+  const streams = new Int8Array(256).fill(-1).fill(1, 0x20, 0x23).fill(2, 0x41, 0x43).fill(3, 0x28, 0x3f);
+  for (const opcode of [0x0c, 0x0d, 0x10, 0x23]) streams[opcode] = 0;
+  const take = (stream: number): number => sorted[(cursors[stream] as number)++] as number;
+  for (let at = start, frame = 0, recent = 0; at < end;) {
+    const opcode = take(0);
+    const local = sorted[cursors[1] as number] as number;
+    if (opcode === LOCAL_GET && local === frame) {
+      take(1);
+      module[at++] = FRAME;
+      continue;
+    }
+    module[at++] = opcode === FRAME ? LOCAL_GET : opcode;
+    if (opcode === FRAME) module[at++] = frame;
+    recent = (recent << 8) | opcode;
+    if (recent === PROLOGUE) frame = local;
+    let stream = streams[opcode] as number;
+    if (stream === 3 && at < end) module[at++] = take(0);
+    const before = (recent >> (stream === 3 && opcode >= 0x36 ? 16 : 8)) & 0xff;
+    if (before === FRAME && (stream === 3 || opcode === 0x41)) stream = 4;
+    while (stream >= 0 && at < end && (module[at++] = take(stream)) >= 0x80);
   }
   return module;
 }

@@ -34,8 +34,10 @@ pub fn promise(future: impl Future<Output = Result<JsValue>> + 'static) -> JsVal
     erased(Box::pin(future)).into()
 }
 
-/// No input makes the engine panic. If a bug does, this says where; a bare trap would not.
+/// No input makes the engine panic. If a bug does, this gives its message; a bare trap would not.
 #[wasm_bindgen(start)]
 fn report_panics() {
-    std::panic::set_hook(Box::new(|panic| wasm_bindgen::throw_str(&format!("a bug in Wefter: {panic}"))));
+    std::panic::set_hook(Box::new(|panic| {
+        wasm_bindgen::throw_str(&format!("a bug in Wefter: {}", panic.payload_as_str().unwrap_or_default()))
+    }));
 }
