@@ -45,7 +45,7 @@ pub use dtype::{DType, Element, FloatInfo};
 pub use error::{Error, ErrorKind, Result};
 #[cfg(not(target_family = "wasm"))]
 pub use gpu::accelerator::{self, Routing};
-pub use gpu::{AdapterInfo, Tier};
+pub use gpu::{AdapterInfo, KernelProfile, Tier};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use ops::{Accumulator, Pooling};

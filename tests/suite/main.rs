@@ -17,6 +17,7 @@ mod memory;
 mod numerics;
 mod oracle;
 mod printing;
+mod profile;
 mod serving;
 mod shaders;
 mod structured;

@@ -12,6 +12,16 @@ import "./index.js";
 import type { DeviceOptions } from "./init.js";
 import { extend, loadCpu, once } from "./parts.js";
 
+/** A case that has just run. */
+export interface CheckProgress {
+  /** The cases that have run, and that will have at the end. */
+  readonly done: number;
+  readonly total: number;
+  readonly name: string;
+  /** The difference or the error; `undefined` if it passed. */
+  readonly failure: string | undefined;
+}
+
 /** The options of `check`. */
 export interface CheckOptions extends Omit<DeviceOptions, "device"> {
   /** How many cases of op, dtype and layout to run after those of the kernels; by default 100. */
@@ -19,7 +29,7 @@ export interface CheckOptions extends Omit<DeviceOptions, "device"> {
   /** Draws the sample; by default 0. */
   readonly seed?: number | undefined;
   /** Called after each case. */
-  readonly onProgress?: ((progress: { done: number; total: number; name: string }) => void) | undefined;
+  readonly onProgress?: ((progress: CheckProgress) => void) | undefined;
   /** Stops the check after the case that is running. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -51,7 +61,7 @@ export async function check(options: CheckOptions = {}): Promise<CheckReport> {
       signal?.throwIfAborted();
       const message = await session.run(index);
       if (message !== undefined) failures.push({ name, message });
-      onProgress?.({ done: index + 1, total: names.length, name });
+      onProgress?.({ done: index + 1, total: names.length, name, failure: message });
     }
     return { passed: names.length - failures.length, failures, unusedTemplates: session.unusedTemplates() };
   } finally {

@@ -1,7 +1,7 @@
 /** A device: what it is, its counters, and how data gets onto it. Its ops come from the generated table. */
 
 import type { DType } from "./dtype.js";
-import { checkOptions, within } from "./error.js";
+import { checkOptions, refuse, within } from "./error.js";
 import { COUNTERS, type Counters } from "./generated/engine.js";
 import type { DeviceOps } from "./generated/ops.js";
 import * as wasm from "./generated/wefter_web.js";
@@ -32,6 +32,23 @@ export interface AdapterInfo {
 export interface Stats extends Counters {
   /** The size of the WebAssembly memory, which all devices share and which never shrinks. */
   readonly wasmBytes: number;
+}
+
+/** A kernel that ran during a profile, at one size. */
+export interface KernelProfile {
+  /** The name of its template, such as `map` or `matmul`. */
+  readonly name: string;
+  /** Its source. */
+  readonly wgsl: string;
+  /** The workgroups of one call. */
+  readonly workgroups: number;
+  /** How often it ran. */
+  readonly calls: number;
+  /**
+   * The mean time of a call, on a clock that a browser may round. Only a profile's first 2,048 calls
+   * are timed, and none on the core tier or on an adapter without timestamps.
+   */
+  readonly milliseconds: number | undefined;
 }
 
 /** The options of `tensor`. */
@@ -145,6 +162,26 @@ export class Device {
     const counts = wasm.counters(this.handle);
     const counters = Object.fromEntries(COUNTERS.map((name, index) => [name, counts[index]])) as unknown as Counters;
     return { ...counters, wasmBytes: this.memory.buffer.byteLength };
+  }
+
+  /** Runs `work`, which may be async, and lists the kernels that this GPU was given meanwhile. */
+  async profile(work: () => unknown): Promise<KernelProfile[]> {
+    if (typeof work !== "function") refuse("profile: its argument", "a function", work);
+    wasm.beginProfile(this.handle);
+    try {
+      await work();
+    } catch (error) {
+      await wasm.endProfile(this.handle).catch(() => undefined);
+      throw error;
+    }
+    const kernels = await wasm.endProfile(this.handle);
+    return kernels.map(([name, wgsl, workgroups, calls, time]) => ({
+      name,
+      wgsl,
+      workgroups,
+      calls,
+      milliseconds: time && time / 1e6,
+    }));
   }
 
   /** Frees the idle buffers that are kept for reuse. */

@@ -41,7 +41,13 @@ export async function requestAdapter(
   // The kernels number their threads by the built-in subgroup_id, which came later than subgroups.
   if (!(gpu.wgslLanguageFeatures as WGSLLanguageFeatures | undefined)?.has("subgroup_id")) features.delete("subgroups");
   const { info, limits } = adapter;
-  return { features, info, limits, requestDevice: adapter.requestDevice.bind(adapter) } as unknown as GPUAdapter;
+  const requestDevice = async (descriptor: GPUDeviceDescriptor): Promise<GPUDevice> => {
+    const device = await adapter.requestDevice(descriptor);
+    // The same goes for a device's set.
+    if (Reflect.has(device.features, "values")) return device;
+    return Object.defineProperty(device, "features", { value: new Set(device.features) });
+  };
+  return { features, info, limits, requestDevice } as unknown as GPUAdapter;
 }
 
 let turn: Promise<unknown> = Promise.resolve();

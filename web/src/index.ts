@@ -12,8 +12,9 @@ export {
   vjp,
 } from "./autodiff.js";
 export { type CompileOptions, type Compiled, compile } from "./compile.js";
-export { type AdapterInfo, Device, type Stats, type TensorOptions, type Tier } from "./device.js";
+export { type AdapterInfo, Device, type KernelProfile, type Stats, type TensorOptions, type Tier } from "./device.js";
 export type { ArrayOf, DType, TypedArray } from "./dtype.js";
+export { type DTypeInfo, type FloatLimits, dtypeInfo } from "./limits.js";
 export type { Axes, Operand, Scalar, Span } from "./encode.js";
 export { WefterError } from "./error.js";
 export { DTYPES } from "./generated/dtypes.js";

@@ -228,7 +228,11 @@ pub(super) async fn open(options: &DeviceOptions) -> Result<(wgpu::Device, wgpu:
             ),
         });
     };
-    let (info, required_features, required_limits) = described[chosen].clone();
+    let (info, mut required_features, required_limits) = described[chosen].clone();
+    if info.tier > Tier::Core {
+        // For profiles.
+        required_features |= adapters[chosen].features() & Features::TIMESTAMP_QUERY;
+    }
     let mut descriptor =
         wgpu::DeviceDescriptor { label: Some("wefter"), required_features, required_limits, ..Default::default() };
     if info.matrix_unit_size.is_some() {

@@ -20,8 +20,9 @@ impl Device {
         (self.backend() as &dyn Any).downcast_ref()
     }
 
-    fn require_gpu(&self, op: &'static str) -> Result<&Gpu> {
-        self.gpu().ok_or_else(|| error!(Argument, op, "the CPU device has no GPU buffers; open a GPU device"))
+    pub(super) fn require_gpu(&self, op: &'static str) -> Result<&Gpu> {
+        self.gpu()
+            .ok_or_else(|| error!(Argument, op, "the CPU device has no GPU buffers or shaders; open a GPU device"))
     }
 }
 

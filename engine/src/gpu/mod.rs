@@ -22,7 +22,6 @@ use std::{
 
 use futures_util::future::{self, BoxFuture};
 
-pub use self::adapter::{AdapterInfo, Tier};
 use self::{
     adapter::Capabilities,
     lower::{Dispatch, Program},
@@ -30,6 +29,10 @@ use self::{
     queue::Queue,
 };
 pub(crate) use self::{adapter::adapters, queue::Buffer};
+pub use self::{
+    adapter::{AdapterInfo, Tier},
+    queue::KernelProfile,
+};
 use crate::{
     DType, DeviceOptions, Result,
     backend::{Backend, Sink},

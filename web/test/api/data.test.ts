@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type TensorOptions, type Values, fromBytes, iota, tensor, toImageData, zeros } from "wefter";
+import { type TensorOptions, type Values, dtypeInfo, fromBytes, iota, tensor, toImageData, zeros } from "wefter";
 
 import { expectError } from "../support/target.js";
 
@@ -158,4 +158,26 @@ test("grey and RGB images are opaque, and clamped", async () => {
   for (const image of [iota(4), zeros([2, 2, 2]), zeros([0, 2])]) {
     await expectError(() => toImageData(image), "Shape", "toImageData: an image is [height, width]");
   }
+});
+
+test("dtypeInfo gives a dtype's size and limits", async () => {
+  const limits = {
+    epsilon: 2 ** -10,
+    max: 65504,
+    minNormal: 2 ** -14,
+    minPositive: 2 ** -24,
+    hasInfinity: true,
+    hasNan: true,
+  };
+  expect(dtypeInfo("float16")).toEqual({ kind: "float", bits: 16, ...limits });
+  expect(dtypeInfo("complex_float16")).toEqual({ kind: "complex", bits: 32, ...limits });
+  expect(dtypeInfo("float6_e2m3fn")).toMatchObject({ bits: 8, max: 7.5, hasInfinity: false, hasNan: false });
+  expect(dtypeInfo("int4")).toEqual({ kind: "integer", bits: 4, min: -8n, max: 7n });
+  expect(dtypeInfo("uint64")).toEqual({ kind: "integer", bits: 64, min: 0n, max: 2n ** 64n - 1n });
+  expect((["bool", "r24", "string"] as const).map(dtypeInfo)).toEqual([
+    { kind: "bool", bits: 8 },
+    { kind: "raw", bits: 24 },
+    { kind: "text", bits: 0 },
+  ]);
+  await expectError(() => dtypeInfo("float" as never), "DType", "float");
 });

@@ -118,3 +118,14 @@ test("a file of 192 MiB streams to the GPU without growing the module's memory",
   expect(await b?.slice(0, [-2]).array()).toEqual([7, 7]);
   device.destroy();
 });
+
+test("a profile lists the kernels that ran, and ends even if its work throws", async () => {
+  const device = await init();
+  using x = tensor([1, 2, 3]);
+  await expect(device.profile(() => x.reshape([2]))).rejects.toThrow("reshape");
+  const kernels = await device.profile(async () => {
+    for (let call = 0; call < 3; call++) await scope(() => x.exp().data());
+  });
+  const timed = { milliseconds: expect.any(Number) as unknown, wgsl: expect.stringContaining("fn f32_exp") as unknown };
+  expect(kernels).toEqual([{ name: "map", calls: 3, workgroups: 1, ...timed }]);
+});

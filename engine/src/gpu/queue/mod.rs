@@ -6,6 +6,7 @@
 
 #[cfg(not(target_family = "wasm"))]
 mod handover;
+mod profile;
 
 use std::{
     collections::VecDeque,
@@ -22,6 +23,8 @@ use smallvec::SmallVec;
 use wefter_shaders::binding;
 use wgpu::BufferUsages as Usage;
 
+pub use self::profile::KernelProfile;
+use self::profile::{Recording, Stamps};
 use super::{
     download::Download,
     epoch::{Alarms, OpenEpoch, STATUS_BYTES},
@@ -69,8 +72,19 @@ impl Drop for Buffer {
 }
 
 enum Command {
-    Dispatch { pipeline: wgpu::ComputePipeline, bindings: wgpu::BindGroup, params_offset: u32, grid: [u32; 2] },
-    Copy { from: wgpu::Buffer, start: u64, to: wgpu::Buffer, len: u64 },
+    Dispatch {
+        pipeline: wgpu::ComputePipeline,
+        bindings: wgpu::BindGroup,
+        params_offset: u32,
+        grid: [u32; 2],
+        stamps: Option<Stamps>,
+    },
+    Copy {
+        from: wgpu::Buffer,
+        start: u64,
+        to: wgpu::Buffer,
+        len: u64,
+    },
     Clear(wgpu::Buffer),
 }
 
@@ -97,6 +111,7 @@ pub(super) struct Queue {
 
     epoch: OpenEpoch,
     alarms: Arc<Alarms>,
+    recording: Option<Recording>,
     #[cfg(not(target_family = "wasm"))]
     link: handover::Link,
 }
@@ -139,6 +154,7 @@ impl Queue {
             work: 0,
             in_flight: VecDeque::new(),
             epoch: OpenEpoch::new(),
+            recording: None,
             #[cfg(not(target_family = "wasm"))]
             link: handover::Link::default(),
             device,
@@ -301,6 +317,7 @@ impl Queue {
             bindings,
             params_offset: start as u32 * 4,
             grid: dispatch.grid,
+            stamps: self.recording.as_mut().and_then(|recording| recording.add(dispatch)),
         });
         self.counters.dispatches.add(1);
         self.add_work(dispatch.work);
@@ -423,22 +440,30 @@ impl Queue {
     }
 }
 
-/// Encodes each stretch of dispatches as one pass.
+/// Encodes each stretch of dispatches as one pass. One that is timed has a pass to itself.
 fn encode(device: &wgpu::Device, commands: &[Command]) -> wgpu::CommandBuffer {
     let mut encoder = device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
     let mut pass: Option<wgpu::ComputePass<'static>> = None;
     for command in commands {
-        if !matches!(command, Command::Dispatch { .. }) {
+        if !matches!(command, Command::Dispatch { stamps: None, .. }) {
             pass = None;
         }
         match command {
-            Command::Dispatch { pipeline, bindings, params_offset, grid } => {
-                let pass = pass.get_or_insert_with(|| {
-                    encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default()).forget_lifetime()
+            Command::Dispatch { pipeline, bindings, params_offset, grid, stamps } => {
+                let mut open = pass.take().unwrap_or_else(|| {
+                    let timestamp_writes = stamps.as_ref().map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
+                        query_set,
+                        beginning_of_pass_write_index: Some(*first),
+                        end_of_pass_write_index: Some(first + 1),
+                    });
+                    encoder
+                        .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes })
+                        .forget_lifetime()
                 });
-                pass.set_pipeline(pipeline);
-                pass.set_bind_group(0, bindings, &[*params_offset]);
-                pass.dispatch_workgroups(grid[0], grid[1], 1);
+                open.set_pipeline(pipeline);
+                open.set_bind_group(0, bindings, &[*params_offset]);
+                open.dispatch_workgroups(grid[0], grid[1], 1);
+                pass = stamps.is_none().then_some(open);
             }
             Command::Copy { from, start, to, len } => encoder.copy_buffer_to_buffer(from, *start, to, 0, *len),
             Command::Clear(buffer) => encoder.clear_buffer(buffer, 0, None),

@@ -1,7 +1,8 @@
 //! Opens devices, and passes on their calls.
 
+use js_sys::Array;
 use wasm_bindgen::prelude::*;
-use wefter_engine::{Device, DeviceOptions, Hardware, Tensor};
+use wefter_engine::{Device, DeviceOptions, Hardware, KernelProfile, Tensor};
 
 use crate::{
     js::{Thrown, promise},
@@ -61,4 +62,23 @@ pub fn finish(device: usize) -> JsValue {
 #[wasm_bindgen]
 pub fn trim(device: usize) {
     Device::held(device).trim();
+}
+
+#[wasm_bindgen(js_name = beginProfile)]
+pub fn begin_profile(device: usize) -> Result<(), Thrown> {
+    Ok(Device::held(device).begin_profile()?)
+}
+
+/// Each kernel's fields, in the order of their declaration. The time is in nanoseconds.
+#[wasm_bindgen(js_name = endProfile, unchecked_return_type = "Promise<[string, string, number, number, number?][]>")]
+pub fn end_profile(device: usize) -> JsValue {
+    let fields = |kernel: KernelProfile| {
+        let time = kernel.time.map(|time| time.as_secs_f64() * 1e9);
+        let (workgroups, calls) = (kernel.workgroups as f64, kernel.calls as f64);
+        let fields: [JsValue; 5] =
+            [kernel.name.into(), kernel.wgsl.into(), workgroups.into(), calls.into(), time.into()];
+        JsValue::from(Array::from_iter(fields))
+    };
+    let kernels = Device::held(device).end_profile();
+    promise(async move { Ok(kernels.await?.into_iter().map(fields).collect::<Array>().into()) })
 }

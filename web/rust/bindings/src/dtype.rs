@@ -1,7 +1,7 @@
 //! Dtypes, which JavaScript knows by name.
 
 use wasm_bindgen::prelude::*;
-use wefter_engine::DType;
+use wefter_engine::{DType, FloatInfo};
 
 use crate::{js::Thrown, registry::Held};
 
@@ -20,4 +20,15 @@ pub fn parse(name: &str) -> Result<usize, Thrown> {
 #[wasm_bindgen(js_name = byteLength)]
 pub fn byte_length(dtype: usize, len: usize) -> f64 {
     DType::held(dtype).bytes(len) as f64
+}
+
+/// The bits of an element; then, for a float or a complex dtype, the fields of its `FloatInfo`.
+#[wasm_bindgen(js_name = dtypeFacts)]
+pub fn facts(dtype: usize) -> Vec<f64> {
+    let dtype = DType::held(dtype);
+    let mut facts = vec![dtype.bits() as f64];
+    if let Some(FloatInfo { epsilon, max, min_normal, min_positive, has_infinity, has_nan, .. }) = dtype.float_info() {
+        facts.extend_from_slice(&[epsilon, max, min_normal, min_positive, has_infinity.into(), has_nan.into()]);
+    }
+    facts
 }
