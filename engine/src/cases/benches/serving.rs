@@ -62,6 +62,7 @@ fn products(size: impl Fn(usize, usize) -> usize) -> Vec<Bench> {
     let conv_flops = Work::Flops(2 * 9 * (image.len() * channels) as u64);
     vec![
         Bench::new("scaled_matmul_by_row", &both(Float8E4M3Fn, scales(F32, &[side, 1])), flops, |x| scaled(x, 0))
+            .within(Tolerance::SummedIn14Bits)
             .sampled(0, 2),
         Bench::new(
             "scaled_matmul_by_block",

@@ -59,7 +59,7 @@ fn quantized(context: Context<'_>, product @ Product { k, dtype, .. }: Product) 
         && context.loads(RHS).any(|(load, _)| load == term)
         && axes[1] == fuse::identity(k)
         && others().map(|(_, stride)| stride).chain([stored.walk.offset as isize, k as isize]).all(is_aligned)
-        && [scale].into_iter().chain(zero).all(|term| context.block(term) % run == 0);
+        && [scale].into_iter().chain(zero).all(|term| context.block(term).is_multiple_of(run));
     if !suits {
         return None;
     }

@@ -26,7 +26,7 @@ pub(super) fn form(context: Context<'_>, product: Product) -> Option<Form<'_>> {
     }
     let blocks = operands.iter().filter_map(|operand| Some(context.block(operand.scale?)));
     let block = blocks.filter(|&block| block < product.k).reduce(gcd);
-    if block.is_some_and(|block| block % depth != 0 || block > 4096) {
+    if block.is_some_and(|block| !block.is_multiple_of(depth) || block > 4096) {
         return None;
     }
     // Scaled sums take a second set of registers, which leaves no room for the larger tile.
