@@ -116,7 +116,9 @@ impl Layout {
         let mut merged = Self { offset: self.offset, ..Self::default() };
         for (size, stride) in self.axes().filter(|&(size, _)| size != 1) {
             match (merged.shape.last_mut(), merged.strides.last_mut()) {
-                (Some(outer), Some(step)) if Some(*step) == stride.checked_mul(size as isize) => {
+                (Some(outer), Some(step))
+                    if Some(*step) == stride.checked_mul(size as isize) && outer.checked_mul(size).is_some() =>
+                {
                     (*outer, *step) = (*outer * size, stride);
                 }
                 _ => {

@@ -39,6 +39,21 @@ fn quantised_weights_are_never_expanded() {
 }
 
 #[test]
+fn weights_are_not_expanded_to_save_buffers() -> Result<()> {
+    let device = open_gpu(Tier::Core, false);
+    let mut data = Data::new(&device, "buffers");
+    let mut weights =
+        || data.tensor(&[2, 1024, 32], DType::I8, Fill::Unit)?.dequantize(&data.floats(&[1024, 1])?, blocks(0));
+    let (keys, values, x, bias) = (weights()?, weights()?, data.floats(&[2, 32])?, data.floats(&[2, 1024])?);
+    let before = held(&device);
+    let options = Attention { length: Some(device.tensor(1000)?), ..Attention::default() };
+    x.unsqueeze(1)?.attention(&keys, &values, options)?.eval()?;
+    x.grouped_matmul(&keys.t()?, &device.tensor([1, 1])?, Some(&bias))?.eval()?;
+    assert!(held(&device) - before < keys.len() as u64, "{:?}", device.stats());
+    Ok(())
+}
+
+#[test]
 fn scales_and_pages_add_no_pass_over_memory() -> Result<()> {
     let device = open_gpu(Tier::Native, false);
     let mut data = Data::new(&device, "passes");

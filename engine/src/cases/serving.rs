@@ -87,6 +87,7 @@ fn grouped() -> Vec<Case> {
     // The rows in each group, and in all; n and k; the dtype; and whether the weights are transposed.
     let forms = [
         (&[40, 0, 33, 1, 32][..], [110, 37, 19], F32, false),
+        (&[500, 400], [1000, 1800, 3], F32, false),
         (&[0, 70, 3, 0], [73, 20, 40], F16, true),
         (&[2, 0, 1, 3], [7, 37, 101], BF16, true),
         (&[0, 2, 1], [3, 37, 30], I32, false),

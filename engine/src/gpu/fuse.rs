@@ -149,12 +149,24 @@ impl Fused {
                 reads.push(edge.from);
             }
         }
+        // Weights that were not decoded in the kernel would be stored as floats, so the buffers that
+        // they will need are set aside before anything else is absorbed.
+        let undecoded = reads.len();
+        if next.is_some_and(|next| !graph.is_decoding(next)) {
+            while let Some(position) = reads.iter().position(|&read| graph.is_decoding(read)) {
+                for edge in &graph[reads.swap_remove(position)].inputs {
+                    if !is_generated(&graph[edge.from].op) && !reads.contains(&edge.from) {
+                        reads.push(edge.from);
+                    }
+                }
+            }
+        }
         let absorbed = self.terms.iter().filter(|term| !matches!(term.source, Source::Leaf)).map(|term| term.vertex);
         let ops = || absorbed.clone().chain(next).map(|vertex| &graph[vertex].op);
         let status = ops().any(|op| *op == Op::Map(Func::Index));
         // A core may be split in two dispatches, with its partial results between them.
         let partials = ops().any(|op| !is_elementwise(op));
-        1 + reads.len() + usize::from(status) + usize::from(partials)
+        1 + reads.len().max(undecoded) + usize::from(status) + usize::from(partials)
     }
 
     fn accepts(&self, site: usize, walk: &Layout) -> bool {

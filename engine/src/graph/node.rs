@@ -7,7 +7,7 @@ use std::sync::{
 
 use smallvec::SmallVec;
 
-use super::Op;
+use super::{Func, Op};
 use crate::{
     DType, Device, Tensor,
     memory::{Value, lock},
@@ -134,7 +134,9 @@ impl Node {
             return false;
         };
         // The op that makes an update still holds its target, which would have to be copied.
-        let is_good_place = self.len <= *footprint && !matches!(op, Op::Update { .. } | Op::Scatter { .. });
+        // And a dequantised tensor is meant to take no memory.
+        let is_kept_pending = matches!(op, Op::Update { .. } | Op::Scatter { .. } | Op::Map(Func::Dequantize));
+        let is_good_place = self.len <= *footprint && !is_kept_pending;
         let is_due = *depth >= Backlog::DEEP || *depth >= Backlog::SHALLOW && *bytes >= Backlog::HEAVY;
         !self.traced && (is_due && is_good_place || *depth >= 2 * Backlog::DEEP)
     }

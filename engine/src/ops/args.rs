@@ -159,6 +159,12 @@ pub(super) const ORDERED: Domain = |dtype| BOOL(dtype) || NUMBER(dtype);
 pub(super) const INEXACT: Domain = |dtype| FLOAT(dtype) || dtype.is_complex();
 pub(super) const ARITHMETIC: Domain = |dtype| NUMBER(dtype) || dtype.is_complex();
 
+/// Checks a dtype that an op has been asked to give.
+pub(super) fn ensure_choice(op: &'static str, domain: Domain, dtype: DType) -> Result<()> {
+    ensure!(domain(dtype), DType, op, "{dtype} is not supported; choose one of {}", names(domain));
+    Ok(())
+}
+
 /// `index` as one of `count` places, counting a negative one from the end.
 pub(super) fn wrap(index: isize, count: usize) -> Option<usize> {
     let wrapped = if index < 0 { count.checked_add_signed(index)? } else { index as usize };

@@ -1,9 +1,9 @@
 //! Makes tensors from data and from formulas.
 
-use super::args::NUMBER;
+use super::args::{NUMBER, ensure_choice};
 use crate::{
     DType, Device, Element, Error, Result, Scalar, Tensor, Upload,
-    dtype::{Kind, names},
+    dtype::Kind,
     error::{ensure, error},
     graph::{Inputs, Node, Op},
     layout::Layout,
@@ -131,7 +131,7 @@ impl Device {
             Some(end?.checked_sub(start?)?.max(0).unsigned_abs().div_ceil(size.unsigned_abs()) as f64)
         };
         let steps = exact().unwrap_or(rounded);
-        ensure!(NUMBER(dtype), DType, OP, "{dtype} is not supported; choose one of {}", names(NUMBER));
+        ensure_choice(OP, NUMBER, dtype)?;
         let values = || {
             let distance = self.iota(steps as usize)?.to_dtype(dtype.compute())?.mul(size)?;
             let last = start
@@ -151,7 +151,7 @@ impl Device {
     /// `count` evenly spaced numbers from `start` to `end`, both included. Integers are truncated.
     pub fn linspace(&self, start: f64, end: f64, count: usize, dtype: DType) -> Result<Tensor> {
         const OP: &str = "linspace";
-        ensure!(NUMBER(dtype), DType, OP, "{dtype} is not supported; choose one of {}", names(NUMBER));
+        ensure_choice(OP, NUMBER, dtype)?;
         let (last, working) = (count.saturating_sub(1), if dtype.is_float() { dtype.compute() } else { DType::F64 });
         // Each half is counted from its own end, so that both ends are exact.
         let values = || {

@@ -11,6 +11,8 @@ use crate::{
 /// The dtypes of codes: those that are computed in 32 bits, and have a zero.
 pub(super) const CODES: Domain =
     |dtype| (INTEGER(dtype) || FLOAT(dtype)) && dtype.bits() <= 32 && dtype != DType::Float8E8M0Fnu;
+/// The codes that may have zero points. Float32 holds their differences exactly.
+pub(super) const SMALL_INTEGER: Domain = |dtype| INTEGER(dtype) && dtype.bits() <= 16;
 const SCALES: Domain = |dtype| FLOAT(dtype) && dtype.bits() <= 32;
 
 /// How scales apply to a tensor.
@@ -162,7 +164,12 @@ impl Tensor {
         let mut parts = Inputs::from_iter([blocks.spread("the scale", scale)?]);
         if let Some(zero) = &options.zero_point {
             self.device().ensure_owns(op, zero)?;
-            ensure!(codes.is_integer(), DType, op, "only integer codes have zero points, and these are {codes}");
+            ensure!(
+                SMALL_INTEGER(codes),
+                DType,
+                op,
+                "only integer codes of up to 16 bits have zero points, not {codes}"
+            );
             let given = zero.dtype();
             ensure!(
                 given == codes,

@@ -3,11 +3,10 @@
 //!
 //! A key gives the same numbers each time. Use it once, and derive others with `fold_in` or `split_key`.
 
-use super::args::{Domain, FLOAT, INTEGER, Operand};
+use super::args::{Domain, FLOAT, INTEGER, Operand, ensure_choice};
 use crate::{
     DType::{self, F32, F64, I32, I64, U32, U64},
     Device, Result, Scalar, Tensor,
-    dtype::names,
     error::{ensure, error},
     graph::Func,
     tensor::check_shape,
@@ -153,7 +152,7 @@ impl Tensor {
         dtype: DType,
         steps: &dyn Fn(&Tensor) -> Result<Tensor>,
     ) -> Result<Tensor> {
-        ensure!(domain(dtype), DType, op, "{dtype} is not supported; choose one of {}", names(domain));
+        ensure_choice(op, domain, dtype)?;
         steps(&self.random_bits(op, shape)?).map_err(|error| error.within(op))
     }
 

@@ -1,13 +1,11 @@
 //! Products of quantised operands.
 
 use super::{
-    args::{Domain, FLOAT, INTEGER, keep},
+    args::{Domain, FLOAT, keep},
     conv::Multiplier,
-    quantize::{Blocks, CODES},
+    quantize::{Blocks, CODES, SMALL_INTEGER},
 };
 use crate::{Conv, DType, Quantization, Result, Tensor, error::ensure};
-
-const SMALL_INTEGER: Domain = |dtype| INTEGER(dtype) && dtype.bits() <= 16;
 
 /// The options of [`Tensor::scaled_matmul`].
 #[derive(Clone, Debug, Default)]
@@ -36,7 +34,7 @@ impl Tensor {
     /// two dtypes may differ. Each scale broadcasts to its operand, or to the grid of its blocks.
     ///
     /// Sums are in float32, and the result is rounded once. Integer codes of up to 8 bits, with scales
-    /// that do not change along the sum, are summed exactly.
+    /// that do not change along a sum of up to 32,768 terms, are summed exactly.
     pub fn scaled_matmul(
         &self,
         rhs: &Tensor,
@@ -147,7 +145,8 @@ impl Tensor {
         let multiply = |windows: &Tensor, weights: &Tensor, weights_first: bool| {
             let shape =
                 if weights_first { [options.groups, weights.shape()[1], 1] } else { [1, 1, weights.shape()[1]] };
-            let by_channel = by_channel.as_ref().map(|zero| zero.reshaped(&shape)).transpose()?;
+            let arranged = |zero: &Tensor| zero.expand(OP, "a zero point", &weight.shape()[..1])?.reshaped(&shape);
+            let by_channel = by_channel.as_ref().map(arranged).transpose()?;
             match weights_first {
                 true => integer_product(weights, windows, [by_channel.as_ref(), own.as_ref()]),
                 false => integer_product(windows, weights, [own.as_ref(), by_channel.as_ref()]),

@@ -38,6 +38,7 @@ impl Tensor {
 
     /// [`reshape`](Self::reshape) to a shape that is known to fit, of any rank.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Tensor> {
+        debug_assert_eq!(self.len(), shape.iter().product::<usize>(), "{:?} as {shape:?}", self.shape());
         if self.is_empty() {
             return Ok(self.view(Layout::constant(shape)));
         }

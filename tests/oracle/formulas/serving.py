@@ -91,7 +91,7 @@ def matmul_integer(a: Array, b: Array, za: Any = 0, zb: Any = 0) -> Array:
     return (less_zero(a, za) @ less_zero(b, zb)).astype(np.int32)
 
 
-def conv_integer(x: Array, weight: Array, zx: Array, zw: Array, **options: int) -> Array:
+def conv_integer(x: Array, weight: Array, zx: Any = 0, zw: Any = 0, **options: int) -> Array:
     operands = less_zero(x, zx), less_zero(weight.T, zw).T.copy()
     return via_torch(getattr(F, f"conv{x.ndim - 2}d"), padding=1, **options)(*operands).astype(np.int32)
 
@@ -189,6 +189,7 @@ ON_STORED: dict[str, Callable[..., Any]] = {
     "matmul_integer": matmul_integer,
     "matmul_integer_mixed": matmul_integer,
     "conv_integer": partial(conv_integer, stride=2, groups=2),
+    "conv_integer_mixed": conv_integer,
     "conv_integer_channels_last": lambda x, *rest: conv_integer(x.swapaxes(1, 2), *rest),
     "moe_dispatch": moe_dispatch,
     "moe_dispatch_capacity": partial(moe_dispatch, capacity=4),

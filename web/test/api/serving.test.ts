@@ -1,7 +1,7 @@
 /** The serving ops against NumPy and PyTorch. Each call is its row of engine/src/cases/ops/serving.rs. */
 
 import { expect, test } from "vitest";
-import { type DType, type Tensor, concat, fromBytes } from "wefter";
+import { type DType, type Tensor, concat, fromBytes, iota, ones, stats, tensor } from "wefter";
 
 import fixture from "../../../tests/fixtures/ops/serving.json" with { type: "json" };
 
@@ -62,4 +62,11 @@ test.each(Object.keys(CALLS) as (keyof typeof CALLS)[])("%s matches its oracle",
     return Math.abs(found - value) <= allowed ? found : value;
   });
   expect(got).toEqual(snapped);
+});
+
+test("a lookup of 2^32 positions in all decodes only its own rows", async () => {
+  const table = ones([8192, 128], "int8").eval().dequantize(tensor(0.5));
+  const before = stats().bytesLive;
+  expect(await table.indexSelect(0, iota(4096)).mean().item()).toBe(0.5);
+  expect(stats().bytesLive - before).toBeLessThan(table.byteLength);
 });

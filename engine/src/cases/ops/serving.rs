@@ -13,7 +13,6 @@ use crate::{
 };
 
 const CODES: Takes = |dtype| NUMBER(dtype) && dtype.bits() <= 32 && HAS_ZERO(dtype);
-const INTEGER_CODES: Takes = |dtype| CODES(dtype) && INTEGER(dtype);
 const SMALL_INTEGER: Takes = |dtype| INTEGER(dtype) && dtype.bits() <= 16;
 const SINGLE: Takes = |dtype| dtype == F32;
 const BYTE: Takes = |dtype| dtype == I8;
@@ -82,7 +81,7 @@ table! {
     quantize_to_float8: PART, Exact, &[Value(&[5, 11], Wild), Fixed(&[3, 3], F16, Positive)],
         |x| x[0].quantize(&x[1], Float8E5M2, blocks(&[2, 4], None));
     dequantize: CODES, Relative, &[Value(&[5, 12], Wild), Fixed(&[5, 3], F16, Positive)], |x| x[0].dequantize(&x[1], blocks(&[4], None));
-    dequantize_affine: INTEGER_CODES, Relative, &[Value(&[5, 10], Whole(0, 99)), Fixed(&[3, 3], F32, Positive), Value(&[3], Whole(0, 99))],
+    dequantize_affine: SMALL_INTEGER, Relative, &[Value(&[5, 10], Whole(0, 99)), Fixed(&[3, 3], F32, Positive), Value(&[3], Whole(0, 99))],
         |x| x[0].dequantize(&x[1], blocks(&[2, 4], Some(&x[2])));
     quantize_dynamic: FLOAT, Relative, WEIGHT, |x| pair(x[0].quantize_dynamic(I8, calibration(&[0], BF16))?);
     quantize_dynamic_per_tensor: SINGLE, Relative, WEIGHT, |x| pair(x[0].quantize_dynamic(Float8E4M3Fn, Calibration::default())?);
@@ -112,6 +111,8 @@ table! {
     matmul_integer_mixed: SMALL_INTEGER, Exact, &[Fixed(&[9, 7], U8, BYTES), Value(&[7, 10], BYTES)], |x| x[0].matmul_integer(&x[1], zero_points(x));
     conv_integer: SMALL_INTEGER, Exact, &[Value(&[2, 4, 6, 5], BYTES), Fixed(&[6, 2, 3, 2], I8, BYTES), Value(&[], BYTES), Fixed(&[6], I8, BYTES)],
         |x| x[0].conv_integer(&x[1], zero_points(x), Conv { stride: vec![2], padding: vec![1], groups: 2, ..Conv::default() });
+    conv_integer_mixed: BYTE, Exact, &[Value(&[1, 2, 5], BYTES), Fixed(&[3, 2, 2], U8, BYTES)],
+        |x| x[0].conv_integer(&x[1], zero_points(x), Conv { padding: vec![1], ..Conv::default() });
     conv_integer_channels_last: BYTE, Exact, &[Value(&[2, 9, 4], BYTES), Fixed(&[10, 4, 3], U8, BYTES), Value(&[1], BYTES), Fixed(&[10], U8, BYTES)],
         |x| x[0].contiguous()?.t()?.conv_integer(&x[1], zero_points(x), Conv { padding: vec![1], ..Conv::default() });
 

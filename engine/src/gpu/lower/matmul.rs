@@ -16,9 +16,9 @@ pub(super) fn form(context: Context<'_>, product: Product) -> Form<'_> {
 
 fn tiled(context: Context<'_>, product: Product) -> Form<'_> {
     const DEPTH: usize = 16;
-    let tile = product.tile_side(&[128, 64, 32]);
+    let fits = |tile: usize, pad: usize| 2 * DEPTH * (tile / 4 + pad) * 16 <= product.workgroup_bytes(context);
+    let tile = product.tile_side(if fits(128, 0) { &[128, 64, 32] } else { &[64, 32] });
     let side = (tile / 4).min(16);
-    let padded_bytes = 2 * DEPTH * (tile / 4 + 1) * 16;
     // Whatever has subgroups has packed dot products too.
     let is_bytes = |site: usize| context.stored(site).dtype.bits() <= 8;
     let packs = product.dtype.is_integer() && context.capabilities.subgroup > 1 && is_bytes(LHS) && is_bytes(RHS);
@@ -26,8 +26,12 @@ fn tiled(context: Context<'_>, product: Product) -> Form<'_> {
     let parts = product.parts([tile; 2], DEPTH * per_element, 2048 * per_element);
 
     let mut builder = Builder::new(context, Template::Matmul, side * side, product.dtype);
-    let pad = usize::from(padded_bytes <= context.capabilities.workgroup_bytes as usize);
-    builder.numbers([("SIDE", side), ("REPEAT", tile / 4 / side), ("PAD", pad), ("TERMS", per_element)]);
+    builder.numbers([
+        ("SIDE", side),
+        ("REPEAT", tile / 4 / side),
+        ("PAD", fits(tile, 1).into()),
+        ("TERMS", per_element),
+    ]);
     builder.flags([("PACKED", packs), ("SIGNED", product.dtype == DType::I32)]);
     let [lhs, rhs] = builder.tile_calls(parts);
     builder.operand(&lhs, LHS);

@@ -68,6 +68,11 @@ impl Product {
         self.rows() <= FEW_ROWS && !compute_type(self.dtype).is_wide()
     }
 
+    /// The workgroup memory that a template has. Finding a tile's group takes a little.
+    pub fn workgroup_bytes(self, context: Context<'_>) -> usize {
+        context.capabilities.workgroup_bytes as usize - self.groups.map_or(0, |_| 16)
+    }
+
     /// The tiles that cover the rows. Each group but the last may leave one partly empty.
     fn down(self, height: usize) -> usize {
         (self.m.div_ceil(height) + self.groups.map_or(0, |groups| groups - 1)).min(self.m)

@@ -33,7 +33,7 @@ pub(super) fn form(context: Context<'_>, product: Product) -> Option<Form<'_>> {
     let is_scaled = operands.iter().any(|operand| operand.scale.is_some());
     // Two staged operands with their padding, and a row of sums for each subgroup.
     let bytes = |tile: usize| 2 * 2 * tile * (depth + 8) + 4 * 2 * unit * tile;
-    let fits = |&tile: &usize| bytes(tile) <= capabilities.workgroup_bytes as usize && unit * tile / 8 >= subgroup;
+    let fits = |&tile: &usize| bytes(tile) <= product.workgroup_bytes(context) && unit * tile / 8 >= subgroup;
     let sides: Vec<usize> = [8 * unit, 4 * unit].into_iter().skip(is_scaled.into()).filter(fits).collect();
     let tile = (!sides.is_empty()).then(|| product.tile_side(&sides))?;
     let parts = product.parts([tile; 2], block.unwrap_or(depth), 2048);
