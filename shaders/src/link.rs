@@ -9,7 +9,7 @@ macro_rules! library {
 
 static SOURCE: LazyLock<String> = LazyLock::new(|| {
     let plain = [
-        library!("quads", "product", "attention", "codecs", "minifloat", "bits", "status", "random"),
+        library!("quads", "product", "attention", "attention_pairs", "codecs", "minifloat", "bits", "status", "random"),
         library!("bool", "f32", "f32_exp", "f32_trig"),
         library!("wide", "real", "f64", "f64_tables", "f64_exp", "f64_trig", "fma"),
     ];

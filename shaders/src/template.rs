@@ -55,4 +55,8 @@ templates! {
     AttentionDecode = "attention_decode",
     /// Joins the parts of a split [`AttentionDecode`](Self::AttentionDecode).
     AttentionMerge = "attention_merge",
+    /// What attention's backward pass has to know of each query's scores.
+    AttentionSummary = "attention_summary",
+    /// The gradient of attention for its queries, keys or values.
+    AttentionGradient = "attention_gradient",
 }

@@ -6,7 +6,7 @@ pub mod samples;
 use wefter::{
     DType::{self, Bool, Complex64, F16, F32, F64, Float8E4M3Fn, I8, I32, U4, U64},
     Device, Tensor,
-    cases::{Data, OpCase, Order, Points, op_cases},
+    cases::{Data, OpCase, Order, Points, differentiable_ops, op_cases},
 };
 
 /// A dtype or two of each kind. The others differ only in their codec, which is tested on every code.
@@ -21,17 +21,6 @@ pub fn oracle_cases(device: &Device) -> impl Iterator<Item = (String, OpCase, Ve
             (name, op, inputs)
         })
     })
-}
-
-/// The rows that take and give floats, and whose gradients are not checked, with the reason.
-const UNDIFFERENTIATED: &[(&str, &str)] =
-    &[("sgd_step", IN_PLACE), ("adam_step", IN_PLACE), ("adamw_step", IN_PLACE), ("came_step", IN_PLACE)];
-const IN_PLACE: &str = "the reference is an optimiser that works in place";
-
-/// The rows whose gradients are checked: all that take and give floats, unless there is a reason not to.
-pub fn differentiable_ops() -> impl Iterator<Item = OpCase> {
-    let is_excused = |op: &OpCase| UNDIFFERENTIATED.iter().any(|(name, _)| *name == op.name);
-    op_cases().into_iter().filter(move |op| op.is_differentiable(F32) && !is_excused(op))
 }
 
 /// Each gradient that is held to PyTorch's, by name. Second derivatives are, for the norms and extremes.
@@ -57,6 +46,10 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/training.md")]
 struct Training;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/autodiff.md")]
+struct Autodiff;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/dtypes.md")]

@@ -44,9 +44,12 @@ impl<'a> Pass<'a> {
     fn undo(&mut self, step: &Step, grads: &[Tensor]) -> Result<()> {
         let Step { inputs, outputs, rule } = step;
         let wanted: Vec<bool> = inputs.iter().map(|x| x.has_gradient() && x.marks.on(self.tape).is_some()).collect();
+        let asked = Backward { grad: &grads[0], inputs, output: &outputs[0], wanted: 0 };
         let results = match rule {
-            Rule::Primitive(op) => primitive::gradients(op, Backward::new(&grads[0], inputs, &outputs[0]), &wanted)?,
-            Rule::Joint(rule) => rule(step, grads, &wanted)?,
+            Rule::Primitive(op) => asked.each(&wanted, &|b| primitive::gradient(op, b))?,
+            Rule::Each(rule) => asked.each(&wanted, rule)?,
+            Rule::Together(rule) => rule(asked, &wanted)?,
+            Rule::Custom(rule) => rule(step, grads)?.into_iter().map(Some).collect(),
             Rule::Replay(function) => {
                 let (again, steps) = self.tape.follow(&mut || function())?;
                 let is_alike = |(a, b): (&Tensor, &Tensor)| a.shape() == b.shape() && a.dtype() == b.dtype();

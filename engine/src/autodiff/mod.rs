@@ -17,7 +17,7 @@ mod transform;
 mod tree;
 
 pub(crate) use primitive::{note_primitive, remainder_slope};
-pub(crate) use rule::Backward;
+pub(crate) use rule::{Backward, gradient_of};
 pub(crate) use tape::Marks;
 pub use transform::{Pullback, checkpoint, custom_vjp, grad, value_and_grad, value_and_grad_with_aux, vjp};
 pub use tree::Tree;

@@ -7,7 +7,7 @@ use super::{
     tape::{self, Rule, Step},
 };
 use crate::{
-    Result, Tensor,
+    DType, Result, Tensor,
     error::error,
     graph::{Func, MatmulShape, Op, Reducer},
     keep,
@@ -22,30 +22,31 @@ pub(crate) fn note_primitive(op: Op, inputs: Vec<Tensor>, mut output: Tensor) ->
         }
         // These are flat wherever they have a slope, and so are masks and indices.
         Op::Map(Func::Floor | Func::Ceil | Func::Round | Func::Trunc | Func::Index) => return Ok(output),
-        _ if output.dtype() == crate::DType::Bool => return Ok(output),
+        _ if output.dtype() == DType::Bool => return Ok(output),
         _ => {}
     }
-    if output.has_gradient() && inputs.iter().any(Tensor::has_gradient) {
+    // An integer is marked only if an op without a gradient made it, and so is what follows from its value.
+    let is_refused = matches!(op, Op::Map(_)) && !inputs[0].has_gradient() && inputs[0].marks.is_watched();
+    if output.has_gradient() && inputs.iter().any(Tensor::has_gradient) && !is_refused {
         let tapes = tape::tapes_of(&inputs);
         return Ok(tape::note(&tapes, Step { inputs, outputs: vec![output], rule: Rule::Primitive(op) })?.remove(0));
     }
-    // An integer is marked only if an op without a gradient made it, and so is what follows from it.
     for (tape, place) in inputs.iter().filter(|input| !input.has_gradient()).flat_map(|input| input.marks.open()) {
         output.marks.add(tape, *place);
     }
     Ok(output)
 }
 
-/// The gradients of those inputs that are `wanted`.
-pub(super) fn gradients(op: &Op, b: Backward, wanted: &[bool]) -> Result<Vec<Option<Tensor>>> {
-    b.each(wanted, &|b| match op {
+pub(super) fn gradient(op: &Op, b: Backward) -> Result<Tensor> {
+    match op {
+        Op::Map(Func::Dequantize) => dequantize(b),
         Op::Map(func) => map(*func, b),
         Op::Reduce(reducer) => reduce(*reducer, b),
         Op::Matmul(shape) => matmul(*shape, b),
         Op::Update { region, stride } => update(region, *stride, b),
         // The ops that build the others have rules of their own, which know more than the primitive does.
-        _ => Err(error!(Argument, "grad", "an op without a gradient rule has built {op:?}")),
-    })
+        _ => Err(error!(Argument, "grad", "an op has no gradient rule; pass its operands through stop_gradient")),
+    }
 }
 
 fn map(func: Func, b: Backward) -> Result<Tensor> {
@@ -105,6 +106,17 @@ fn map(func: Func, b: Backward) -> Result<Tensor> {
 /// The derivative for the divisor of any kind of remainder: the negative of its quotient.
 pub(crate) fn remainder_slope(dividend: &Tensor, divisor: &Tensor, rest: &Tensor) -> Result<Tensor> {
     rest.sub(dividend)?.div(divisor)?.round()
+}
+
+/// For the codes, if those are floats, or for the scale, which has a shape of its own.
+fn dequantize(b: Backward) -> Result<Tensor> {
+    let shaped = |x: &Tensor| x.to_dtype(DType::F32)?.reshaped(b.inputs[b.wanted].shape());
+    let factor = match b.inputs {
+        [_, scale, ..] if b.wanted == 0 => shaped(scale),
+        [codes, _, zero] => shaped(codes)?.sub(shaped(zero)?),
+        _ => shaped(&b.inputs[0]),
+    };
+    shaped(b.grad)?.mul(factor?)
 }
 
 fn reduce(reducer: Reducer, b: Backward) -> Result<Tensor> {

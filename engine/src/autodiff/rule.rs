@@ -10,7 +10,10 @@
 //! from its argument: one that it captured would be a constant to those. Outside `grad`, none of
 //! these adds anything to the graph.
 
-use super::tape::{self, JointRule, Marks, Place, Rule, Step};
+use super::{
+    tape::{self, Marks, Place, Rule, Step},
+    vjp,
+};
 use crate::{Result, Tensor};
 
 /// What a rule is asked.
@@ -24,17 +27,9 @@ pub(crate) struct Backward<'a> {
     pub wanted: usize,
 }
 
-impl<'a> Backward<'a> {
-    pub(super) fn new(grad: &'a Tensor, inputs: &'a [Tensor], output: &'a Tensor) -> Self {
-        Self { grad, inputs, output, wanted: 0 }
-    }
-
+impl Backward<'_> {
     /// Asks `rule` for each gradient that is wanted.
-    pub(super) fn each(
-        self,
-        wanted: &[bool],
-        rule: &dyn Fn(Backward) -> Result<Tensor>,
-    ) -> Result<Vec<Option<Tensor>>> {
+    pub fn each(self, wanted: &[bool], rule: &dyn Fn(Backward) -> Result<Tensor>) -> Result<Vec<Option<Tensor>>> {
         (0..wanted.len()).map(|input| wanted[input].then(|| rule(Self { wanted: input, ..self })).transpose()).collect()
     }
 }
@@ -54,7 +49,17 @@ impl Tensor {
         inputs: &[&Tensor],
         rule: impl Fn(Backward) -> Result<Tensor> + Send + Sync + 'static,
     ) -> Result<Tensor> {
-        self.with_rule(inputs, Box::new(rule))
+        self.with_rule(inputs, Rule::Each(Box::new(rule)))
+    }
+
+    /// [`with_gradient`](Self::with_gradient) where the gradients share work: `rule` is told which
+    /// are wanted, and gives them all.
+    pub(crate) fn with_gradients(
+        self,
+        inputs: &[&Tensor],
+        rule: impl Fn(Backward, &[bool]) -> Result<Vec<Option<Tensor>>> + Send + Sync + 'static,
+    ) -> Result<Tensor> {
+        self.with_rule(inputs, Rule::Together(Box::new(rule)))
     }
 
     /// [`with_gradient`](Self::with_gradient) for an elementwise function of `x`, whose derivative
@@ -77,19 +82,27 @@ impl Tensor {
         self
     }
 
-    fn with_rule(
-        self,
-        inputs: &[&Tensor],
-        rule: Box<dyn Fn(Backward) -> Result<Tensor> + Send + Sync>,
-    ) -> Result<Tensor> {
+    fn with_rule(self, inputs: &[&Tensor], rule: Rule) -> Result<Tensor> {
         if !self.marks.is_watched() && !inputs.iter().any(|input| input.marks.is_watched()) {
             return Ok(self);
         }
-        let joint: Box<JointRule> = Box::new(move |step, grads, wanted| {
-            Backward::new(&grads[0], &step.inputs, &step.outputs[0]).each(wanted, &rule)
-        });
-        let step =
-            Step { inputs: inputs.iter().copied().cloned().collect(), outputs: vec![self], rule: Rule::Joint(joint) };
+        let step = Step { inputs: inputs.iter().copied().cloned().collect(), outputs: vec![self], rule };
         Ok(tape::note(&tape::tapes_of(&step.inputs), step)?.remove(0))
     }
+}
+
+/// The gradient of `formula` for one of its `inputs`, given that of its result: the rule of a kernel
+/// that has no better one than its formula's.
+pub(crate) fn gradient_of(
+    inputs: &[Tensor],
+    wanted: usize,
+    grad: &Tensor,
+    formula: &dyn Fn(&[Tensor]) -> Result<Tensor>,
+) -> Result<Tensor> {
+    let mut all = inputs.to_vec();
+    let (_, pullback) = vjp(&inputs[wanted], |input| {
+        all[wanted] = input.clone();
+        formula(&all)
+    })?;
+    pullback.call(grad)
 }

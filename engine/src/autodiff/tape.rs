@@ -8,6 +8,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use super::Backward;
 use crate::{Error, ErrorKind, Result, Tensor, graph::Op, memory::lock};
 
 thread_local! {
@@ -38,13 +39,18 @@ pub(super) struct Step {
 /// How the gradients of a step's inputs follow from those of its outputs.
 pub(super) enum Rule {
     Primitive(Op),
-    Joint(Box<JointRule>),
+    Each(Box<EachRule>),
+    Together(Box<TogetherRule>),
+    Custom(Box<CustomRule>),
     /// By running this function again, and going back through its steps.
     Replay(Box<Function>),
 }
 
-/// Takes a step, its outputs' gradients and which inputs want one, and gives those of the inputs.
-pub(super) type JointRule = dyn Fn(&Step, &[Tensor], &[bool]) -> Result<Vec<Option<Tensor>>> + Send + Sync;
+type EachRule = dyn Fn(Backward) -> Result<Tensor> + Send + Sync;
+/// Is told which inputs want a gradient.
+type TogetherRule = dyn Fn(Backward, &[bool]) -> Result<Vec<Option<Tensor>>> + Send + Sync;
+/// Takes the gradients of all the outputs, and gives those of all the inputs.
+type CustomRule = dyn Fn(&Step, &[Tensor]) -> Result<Vec<Tensor>> + Send + Sync;
 pub(super) type Function = dyn Fn() -> Result<Vec<Tensor>> + Send + Sync;
 
 /// Where on a tape the gradient of a node goes.

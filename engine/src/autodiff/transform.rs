@@ -93,14 +93,13 @@ pub fn custom_vjp<T: Tree + Send + Sync + 'static, Out: Tree + Send + Sync + 'st
         OP,
         "the function captures a tensor that is being differentiated; pass that as an input"
     );
-    let rule = move |step: &Step, grads: &[Tensor], wanted: &[bool]| {
+    let rule = move |step: &Step, grads: &[Tensor]| {
         let (inputs, outputs) = (refilled(&constants, &step.inputs), refilled(&form, &step.outputs));
         let grads = leaves(&backward(&inputs, &outputs, &refilled(&form, grads))?);
-        ensure_match(OP, "input", &grads, &step.inputs)?;
-        Ok(grads.into_iter().zip(wanted).map(|(grad, wanted)| wanted.then_some(grad)).collect())
+        ensure_match(OP, "input", &grads, &step.inputs).map(|()| grads)
     };
     let tapes = tape::tapes_of(&given);
-    Ok(refilled(&results, &tape::note(&tapes, Step { inputs: given, outputs, rule: Rule::Joint(Box::new(rule)) })?))
+    Ok(refilled(&results, &tape::note(&tapes, Step { inputs: given, outputs, rule: Rule::Custom(Box::new(rule)) })?))
 }
 
 /// Runs `function` and keeps none of the values inside it: the backward pass runs it again. That

@@ -8,7 +8,8 @@ use super::{
     op_cases,
 };
 use crate::{
-    DType::{self, Complex64, F32, I32},
+    Attention,
+    DType::{self, Complex64, F16, F32, I32},
     Device, Result, Tensor, grad,
 };
 
@@ -29,6 +30,16 @@ pub enum Order {
     /// The gradient of a weighted sum of the gradients of a weighted sum of the result's squares.
     Second,
 }
+
+/// How the names start of the rows that take and give floats but whose gradients are not checked, and why.
+const UNCHECKED: &[(&str, &str)] = &[
+    ("quantize_", "rounding to codes has no gradient, and asking for one is an error"),
+    ("sgd_step", IN_PLACE),
+    ("adam_step", IN_PLACE),
+    ("adamw_step", IN_PLACE),
+    ("came_step", IN_PLACE),
+];
+const IN_PLACE: &str = "the reference is an optimiser that works in place";
 
 /// The centre and radius of the ranges that are tried for an input that may hold anything.
 const DOMAINS: [(f64, f64); 3] = [(0.0, 3.0), (0.0, 0.9), (2.0, 0.9)];
@@ -85,8 +96,44 @@ impl OpCase {
 /// The float32 gradient of every op that has one: at smooth points and at ties, and the second at smooth points.
 pub fn gradients() -> Vec<Case> {
     let forms = [(Points::Smooth, Order::First), (Points::Ties, Order::First), (Points::Smooth, Order::Second)];
-    let ops = op_cases().into_iter().filter(|op| op.is_differentiable(F32));
-    ops.flat_map(|op| forms.map(|(points, order)| op.gradient_case(points, order))).collect()
+    differentiable_ops().flat_map(|op| forms.map(|(points, order)| op.gradient_case(points, order))).collect()
+}
+
+/// The rows whose gradients are checked: all that take and give floats, unless there is a reason not to.
+pub fn differentiable_ops() -> impl Iterator<Item = OpCase> {
+    let is_excused = |op: &OpCase| UNCHECKED.iter().any(|(start, _)| op.name.starts_with(start));
+    op_cases().into_iter().filter(move |op| !is_excused(op) && op.is_differentiable(F32))
+}
+
+/// Each form of the kernels of attention's backward pass.
+pub(super) fn attention() -> Vec<Case> {
+    // Queries, keys, depth and width; the dtype; the window; and whether there are lengths and a mask.
+    let forms = [
+        ([70, 130, 64, 64], F16, None, false),
+        ([150, 140, 10, 70], F32, Some(30), true),
+        ([67, 3, 133, 5], F32, None, true),
+    ];
+    let form = |([queries, keys, depth, width], dtype, window, is_ragged): ([usize; 4], DType, _, bool)| {
+        let program = move |data: &mut Data| {
+            let mut operand = |heads: usize, rows: usize, last: usize| {
+                let (x, length) = (data.tensor(&[2, rows, heads, last], dtype, Fill::Unit)?, rows * 3 / 4);
+                // What lies past the length must not matter.
+                let x = if is_ragged { x.assign(&[(1..).into(), (length..).into()], f32::NAN)? } else { x };
+                let length = data.device().tensor([rows as i32, length as i32])?;
+                Ok::<_, crate::Error>((x.eval()?.transpose(1, 2)?, is_ragged.then_some(length)))
+            };
+            let ((query, query_length), (key, length)) = (operand(4, queries, depth)?, operand(2, keys, depth)?);
+            let inputs = [query, key, operand(2, keys, width)?.0];
+            let mask = is_ragged.then(|| data.tensor(&[queries, keys], DType::Bool, Fill::Unit)).transpose()?;
+            let alibi = is_ragged.then(|| data.tensor(&[4], F32, Fill::Positive)?.mul(0.05)?.eval()).transpose()?;
+            let options =
+                Attention { causal: !is_ragged, window, mask, alibi, length, query_length, ..Attention::default() };
+            for_floats(&inputs, &|x| weighted_sum(&parts(&x[0].attention(&x[1], &x[2], options.clone())?)?))
+        };
+        let name = format!("attention_gradient/{dtype} {queries}x{keys}x{depth}x{width}");
+        Case { name, tolerance: Tolerance::Summed, program: Box::new(program) }
+    };
+    forms.map(form).into()
 }
 
 fn is_inexact(tensor: &Tensor) -> bool {
@@ -115,7 +162,9 @@ fn redrawn(
         (_, Fill::Wild) => data.tensor(shape, single, Fill::Unit)?.mul(radius)?.add(centre),
         _ => data.tensor(shape, single, fill),
     };
-    values?.to_dtype(usual.dtype())?.eval()
+    // An input of a fixed, narrow dtype is widened, since its gradient would be too coarse to compare.
+    let values = values?.to_dtype(usual.dtype())?;
+    if matches!(input, Fixed(..)) { values.to_dtype(usual.dtype().compute())? } else { values }.eval()
 }
 
 /// The gradients of `function` for the floats among its inputs.

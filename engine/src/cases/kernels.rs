@@ -22,6 +22,7 @@ pub fn kernels() -> Vec<Case> {
         convolutions(),
         scatters(),
         attention(),
+        super::gradients::attention(),
         super::serving::cases(),
     ]
     .into_iter()

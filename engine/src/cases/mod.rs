@@ -22,7 +22,7 @@ pub use bench::{Bench, Input, Pace, Work};
 pub use benches::benches;
 pub use compare::{Tolerance, compare, compare_values};
 pub use data::{Data, Fill};
-pub use gradients::{Order, Points, gradients};
+pub use gradients::{Order, Points, differentiable_ops, gradients};
 pub use kernels::kernels;
 pub use op_case::OpCase;
 pub use ops::op_cases;

@@ -196,7 +196,12 @@ impl Kernel for Primitive {
                     .chunks_mut(run.saturating_mul(MERGE_WAYS))
                     .for_each(<[u64]>::sort_unstable);
             }
-            Op::Input | Op::Uninit | Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_) => {
+            Op::Input
+            | Op::Uninit
+            | Op::Matmul(_)
+            | Op::GroupedMatmul(_)
+            | Op::Attention(_)
+            | Op::AttentionGradient(..) => {
                 unreachable!("the CPU plans no kernel for {:?}", self.op)
             }
         }

@@ -165,7 +165,7 @@ impl Fused {
         let ops = || absorbed.clone().chain(next).map(|vertex| &graph[vertex].op);
         let status = ops().any(|op| *op == Op::Map(Func::Index));
         // A core may be split in two dispatches, with its partial results between them.
-        let partials = ops().any(|op| !is_elementwise(op));
+        let partials = ops().any(|op| !is_elementwise(op) && !matches!(op, Op::AttentionGradient(..)));
         1 + reads.len().max(undecoded) + usize::from(status) + usize::from(partials)
     }
 
@@ -280,7 +280,12 @@ impl<'a> Fuser<'a> {
                 fits
             }
             (
-                Op::Reduce(_) | Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_) | Op::Merge { .. },
+                Op::Reduce(_)
+                | Op::Matmul(_)
+                | Op::GroupedMatmul(_)
+                | Op::Attention(_)
+                | Op::AttentionGradient(..)
+                | Op::Merge { .. },
                 &[(kernel, term)],
             ) => {
                 let fused = &self.kernels[kernel];

@@ -14,4 +14,4 @@ pub(crate) use capture::{Capture, Edge, Graph, Vertex};
 pub(crate) use evaluate::{Plans, evaluate};
 pub(crate) use node::{Inputs, Node};
 pub(crate) use plan::{Kernel, Launch, Output, Plan, Step};
-pub(crate) use primitive::{AttentionShape, Func, MERGE_WAYS, MatmulShape, Op, Reducer, WindowAxis};
+pub(crate) use primitive::{AttentionPart, AttentionShape, Func, MERGE_WAYS, MatmulShape, Op, Reducer, WindowAxis};

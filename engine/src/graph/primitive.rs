@@ -43,6 +43,8 @@ pub(crate) enum Op {
     GroupedMatmul(MatmulShape),
     /// The inputs that [`AttentionShape`] describes. A composite too.
     Attention(Box<AttentionShape>),
+    /// A step of the backward pass of [`Op::Attention`], for a backend that has that.
+    AttentionGradient(Box<AttentionShape>, AttentionPart),
 }
 
 pub(crate) const MERGE_WAYS: usize = 8;
@@ -202,4 +204,16 @@ pub(crate) struct AttentionShape {
     /// How many positions before and after its own a query sees; at most `keys` and `queries`.
     pub reach: [usize; 2],
     pub sloped: bool,
+}
+
+/// What an [`Op::AttentionGradient`] gives. Its first inputs are attention's query, key, counts and mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum AttentionPart {
+    /// Four floats for each query, which the other parts need. Its other inputs are the slopes and
+    /// before them the drifts: each query's sum of its result times the result's gradient.
+    Summary,
+    /// The gradient of that input. The other inputs are the summary, the value and the result's gradient.
+    Query,
+    Key,
+    Value,
 }

@@ -1,6 +1,9 @@
 //! Attention and rotary position embedding.
 
-use super::args::{FLOAT, keep};
+use super::{
+    args::{FLOAT, keep},
+    attention_gradient,
+};
 use crate::{
     DType, Result, Tensor,
     error::ensure,
@@ -70,7 +73,8 @@ impl Tensor {
             let inputs: Inputs = [query, key.widen()?, value.widen()?].into_iter().chain(extras).collect();
             let op = Op::Attention(Box::new(sizes));
             if self.device().backend().implements(&op, self.dtype().compute()) {
-                Tensor::primitive(self.device(), op, inputs, &shape, self.dtype().compute())
+                let result = Tensor::primitive(self.device(), op, inputs.clone(), &shape, self.dtype().compute())?;
+                attention_gradient::with_gradient(result, sizes, &inputs)
             } else {
                 spelled_out(sizes, &inputs)?.reshaped(&shape)
             }
@@ -178,17 +182,23 @@ fn attention_shape(query: &[usize], key: &[usize], value: &[usize], options: &At
 }
 
 /// Attention from simpler ops, on the inputs of [`Op::Attention`].
-fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Tensor> {
+pub(super) fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Tensor> {
     let AttentionShape { heads, sharing, queries, keys, depth, width, reach: [behind, ahead], sloped } = sizes;
     let (device, groups) = (inputs[0].device(), heads / sharing);
     // The heads that share a key are rows of one product.
     let (by_head, by_group) = ([groups, sharing, queries, keys], [groups, sharing * queries, keys]);
     let counts = inputs[3].reshaped(&[groups, sharing, 1, 1, 2])?;
     let (length, query_length) = (counts.select(-1, 0)?, counts.select(-1, 1)?);
-    let mut scores = inputs[0].reshaped(&[groups, sharing * queries, depth])?;
-    scores = scores.matmul(&inputs[1].reshaped(&[groups, keys, depth])?.t()?)?.reshaped(&by_head)?;
-
     let (position, row) = (device.iota(keys)?, device.iota(queries)?.reshaped(&[queries, 1])?);
+    let exists = position.reshaped(&[keys, 1])?.lt(length.select(1, 0)?)?;
+    let mut query = inputs[0].reshaped(&[groups, sharing, queries, depth])?;
+    let mut key = inputs[1].reshaped(&[groups, keys, depth])?;
+    // What does not exist may be NaN. Its scores are hidden, but in a gradient it is a factor.
+    if query.marks.is_watched() || key.marks.is_watched() {
+        (query, key) = (row.lt(&query_length)?.where_cond(query, 0)?, exists.where_cond(key, 0)?);
+    }
+    let mut scores = query.reshaped(&[groups, sharing * queries, depth])?.matmul(&key.t()?)?.reshaped(&by_head)?;
+
     let own = row.add(length.sub(&query_length)?)?;
     let mut shown = position.lt(&length)?.logical_and(row.lt(&query_length)?)?;
     if behind < keys {
@@ -209,9 +219,8 @@ fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Tensor> {
     scores = shown.where_cond(scores, f64::NEG_INFINITY)?.reshaped(&by_group)?;
 
     let lowest = -scores.dtype().float_info().expect("the scores are floats").max;
-    let weights = scores.sub(scores.max(keep(-1))?.maximum(lowest)?)?.exp()?;
+    let weights = scores.sub(scores.detached().max(keep(-1))?.maximum(lowest)?)?.exp()?;
     let total = weights.sum(keep(-1))?;
-    let exists = position.reshaped(&[keys, 1])?.lt(length.select(1, 0)?)?;
     let value = exists.where_cond(inputs[2].reshaped(&[groups, keys, width])?, 0)?;
     weights.matmul(&value)?.div(total.eq(0)?.where_cond(1, &total)?)
 }

@@ -20,7 +20,7 @@ impl Tensor {
     pub fn grouped_matmul(&self, weights: &Tensor, sizes: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
         const OP: &str = "grouped_matmul";
         let shapes = [self, weights, sizes].map(Tensor::shape);
-        let shape @ MatmulShape { batch: groups, m, n, k } = match shapes {
+        let MatmulShape { batch: groups, m, n, k } = match shapes {
             [&[m, k], &[batch, inner, n], &[groups]] if k == inner && batch == groups => MatmulShape { batch, m, n, k },
             _ => Err(error!(
                 Shape,
@@ -34,10 +34,9 @@ impl Tensor {
             if groups == 0 {
                 return device.zeros(&[m, n], x.dtype());
             }
-            let inputs = [x.clone(), weights.clone(), sizes.clone()].into_iter().collect();
             let mut product = match k {
                 0 => device.zeros(&[m, n], x.dtype())?,
-                _ => Tensor::primitive(device, Op::GroupedMatmul(shape), inputs, &[m, n], x.dtype())?,
+                _ => grouped_product(x, weights, &sizes)?,
             };
             let row = device.iota(m)?.unsqueeze(1)?;
             if let Some(bias) = bias {
@@ -105,6 +104,39 @@ impl Tensor {
             rows.lt(0)?.unsqueeze(2)?.where_cond(0, terms)?.sum(1)
         })
     }
+}
+
+/// [`Op::GroupedMatmul`]. Its gradient takes that of the rows left over to be zero.
+fn grouped_product(x: &Tensor, weights: &Tensor, sizes: &Tensor) -> Result<Tensor> {
+    let shape = MatmulShape { batch: sizes.len(), m: x.shape()[0], n: weights.shape()[2], k: x.shape()[1] };
+    let inputs = [x, weights, sizes];
+    Tensor::primitive(
+        x.device(),
+        Op::GroupedMatmul(shape),
+        inputs.into_iter().cloned().collect(),
+        &[shape.m, shape.n],
+        x.dtype(),
+    )?
+    .with_gradient(&inputs, |b| match b.wanted {
+        0 => b.grad.grouped_matmul(&b.inputs[1].t()?, &b.inputs[2], None),
+        _ => products_by_group(&b.inputs[0], b.grad, &b.inputs[2]),
+    })
+}
+
+/// `a.t() @ b` over the rows of each group. The groups are cut into tiles of their mean size, which
+/// are at most twice as many, so the products are one batch whatever the sizes are.
+fn products_by_group(a: &Tensor, b: &Tensor, sizes: &Tensor) -> Result<Tensor> {
+    let (device, rows, groups) = (a.device(), a.shape()[0], sizes.len());
+    let height = rows.div_ceil(groups);
+    let firsts = starts(&sizes.add(height - 1)?.div(height)?)?;
+    let tile = device.iota(2 * groups)?.unsqueeze(1)?;
+    let group = firsts.slice(0, 1..)?.le(&tile)?.sum(1)?;
+    let of_group = |list: &Tensor| list.take(&[(0, group.clone())])?.unsqueeze(1);
+    let rank = tile.sub(of_group(&firsts)?)?.mul(height)?.add(device.iota(height)?)?;
+    let (row, exists) = (rank.add(of_group(&starts(sizes)?)?)?.clamp(0, rows - 1)?, rank.lt(of_group(sizes)?)?);
+    let tiled = |x: &Tensor| exists.unsqueeze(2)?.where_cond(x.take(&[(0, row.clone())])?, 0);
+    let products = tiled(a)?.t()?.matmul(&tiled(b)?)?;
+    device.zeros(&[groups, a.shape()[1], b.shape()[1]], a.dtype())?.index_add(0, &group, products)
 }
 
 /// The sum of the sizes before each.

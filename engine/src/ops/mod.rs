@@ -8,6 +8,7 @@ mod activation;
 mod args;
 mod arithmetic;
 mod attention;
+mod attention_gradient;
 mod bitwise;
 mod cache;
 mod cast;

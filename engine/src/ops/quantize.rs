@@ -142,11 +142,12 @@ impl Tensor {
         let (x, parts) = (self.widen()?, self.scaling(op, scale, dtype, options)?);
         let part = |index: usize| parts[index].reshaped(self.shape())?.to_dtype(x.dtype());
         let scaled = x.div(part(0)?)?;
-        match parts.len() {
+        let codes = match parts.len() {
             _ if dtype.is_float() => scaled.to_dtype_with(dtype, Overflow::Saturate),
             1 => scaled.round()?.to_dtype(dtype),
             _ => scaled.round()?.add(part(1)?)?.to_dtype(dtype),
-        }
+        };
+        Ok(codes?.without_gradient(op, &[self, scale]))
     }
 
     pub(super) fn dequantized(&self, op: &'static str, scale: &Tensor, options: &Quantization) -> Result<Tensor> {

@@ -143,14 +143,16 @@ impl Tensor {
 /// The gradient of a scatter along axis 1, for its target or its value. Its third input is the positions.
 fn gradient(combine: Option<Reducer>, b: Backward) -> Result<Tensor> {
     let (target, value, positions) = (&b.inputs[0], &b.inputs[1], &b.inputs[2]);
-    let picked = |x: &Tensor| x.take(&[(1, positions.clone())]);
+    // A write skips negative positions, which then never win.
+    let picked = |x: &Tensor| x.take(&[(1, positions.maximum(0)?)]);
+    let put = |x: Tensor, value: &Tensor| x.scatter_over(Scatter("grad", ANY, None), 1..2, positions, value);
     match combine {
         Some(Reducer::Sum) if b.wanted == 0 => Ok(b.grad.clone()),
         Some(Reducer::Sum) => picked(b.grad),
-        None if b.wanted == 0 => b.grad.clone().index_put(1, positions, 0),
+        None if b.wanted == 0 => put(b.grad.clone(), &value.zeros_like()?),
         None => {
             let turn = target.device().iota(positions.len())?.reshaped(&[positions.len(), 1])?;
-            let last = target.device().zeros(&[1, target.shape()[1], 1], DType::I32)?.index_put(1, positions, &turn)?;
+            let last = put(target.device().full(&[1, target.shape()[1], 1], -1, DType::I32)?, &turn)?;
             picked(&last)?.eq(turn)?.where_cond(picked(b.grad)?, 0)
         }
         Some(_) => {

@@ -102,3 +102,17 @@ fn a_backward_pass_frees_as_it_goes_and_a_checkpoint_keeps_less() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn the_backward_pass_of_attention_never_stores_the_scores() -> Result<()> {
+    let device = open_gpu(Tier::Core, false);
+    let mut data = Data::new(&device, "scores");
+    let inputs = [data.floats(&[1024, 8])?, data.floats(&[1024, 8])?, data.floats(&[1024, 8])?];
+    let causal = Attention { causal: true, ..Attention::default() };
+    let grads = grad(&inputs, |[query, key, value]| query.attention(key, value, causal)?.sum(..))?;
+    // The counts, the scaled query and the result; the drifts and the summary; and the three gradients.
+    assert_eq!(count(&device, |stats| stats.dispatches, || device.eval(&grads)), 8);
+    let stats = device.stats();
+    assert!(stats.bytes_live + stats.bytes_pooled <= 9 * DType::F32.bytes(1024 * 8), "{stats:?}");
+    Ok(())
+}

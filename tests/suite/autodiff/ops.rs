@@ -5,20 +5,12 @@ use std::collections::BTreeMap;
 
 use wefter::{
     Result, Scalar,
-    cases::{self, Data, Fill, OpCase, Order, Points, Tolerance},
+    cases::{self, Data, Fill, OpCase, Order, Points, Tolerance, differentiable_ops},
     prelude::*,
 };
-use wefter_tests::{differentiable_ops, gradient_cases};
+use wefter_tests::gradient_cases;
 
 use crate::support::{CORE, assert_all_pass, check_all};
-
-/// Rows whose values do not change smoothly with their inputs at the points that are drawn, and why.
-const NOT_SMOOTH: [(&str, &str); 4] = [
-    ("stop_gradient", "its gradient is not its slope"),
-    ("to_dtype", "it rounds to float32"),
-    ("to_complex64", "it rounds to float32"),
-    ("to_dtype_with", "it rounds to 8 bits"),
-];
 
 fn scalars(tensors: &[Tensor]) -> Result<Vec<Scalar>> {
     Ok(tensors.iter().map(Tensor::to_scalars).collect::<Result<Vec<_>>>()?.concat())
@@ -51,8 +43,13 @@ fn check_differences(op: &OpCase, dtype: DType, order: Order) -> Result<Result<(
     const STEP: f64 = 1e-6;
     let device = Device::cpu();
     let (inputs, mut data) = (op.gradient_inputs(&device, dtype, Points::Smooth)?, Data::new(&device, "directions"));
+    // An op that rounds to fewer bits is flat at the scale of the step.
+    let is_narrow = |x: &Tensor| x.dtype().part().is_float() && x.dtype().part() != DType::F64;
+    if inputs.iter().chain([&op.run(&inputs)?]).any(is_narrow) {
+        return Ok(Ok(()));
+    }
     let floats = (0..inputs.len()).filter(|&position| inputs[position].dtype().part().is_float());
-    for (position, grad) in floats.zip(op.gradients(&inputs, order)?).filter(|(_, grad)| grad.dtype() == dtype) {
+    for (position, grad) in floats.zip(op.gradients(&inputs, order)?) {
         let direction = data.tensor(grad.shape(), dtype, Fill::Unit)?;
         let moved = |step: f64| {
             let mut inputs = inputs.clone();
@@ -73,7 +70,7 @@ fn check_differences(op: &OpCase, dtype: DType, order: Order) -> Result<Result<(
 
 #[test]
 fn first_and_second_derivatives_match_finite_differences() {
-    let ops = differentiable_ops().filter(|op| NOT_SMOOTH.iter().all(|(name, _)| *name != op.name));
+    let ops = differentiable_ops().filter(|op| op.name != "stop_gradient");
     let forms =
         [DType::F64, DType::Complex128].into_iter().flat_map(|dtype| [(dtype, Order::First), (dtype, Order::Second)]);
     let cases = ops.flat_map(|op| {
@@ -116,7 +113,12 @@ fn a_sample_of_gradients_agrees_on_the_gpu() {
     let mut cases = cases::gradients();
     // All of them, or those whose names contain a text, run with WEFTER_GRADIENTS set.
     match std::env::var("WEFTER_GRADIENTS") {
-        Ok(text) => cases.retain(|case| case.name().contains(&text)),
+        Ok(text) => {
+            cases = cases::full()
+                .into_iter()
+                .filter(|case| case.name().contains("gradient/") && case.name().contains(&text))
+                .collect()
+        }
         Err(_) => {
             fastrand::Rng::with_seed(1).shuffle(&mut cases);
             cases.truncate(20);

@@ -156,6 +156,10 @@ fn a_gradient_that_does_not_exist_is_an_error_that_names_the_op() -> Result<()> 
         ("argmax", &|x| x.argmax(0)),
         ("argmin", &|x| x.argmin(0)?.add(1)?.to_dtype(DType::F32)?.mul(x)?.sum(..)),
         ("bitcast", &|x| x.bitcast(DType::U32)?.bitwise_and(0x7fff_ffff)?.bitcast(DType::F32)?.sum(..)),
+        ("quantize_dynamic", &|x| {
+            let (codes, scale) = x.quantize_dynamic(DType::I8, Default::default())?;
+            codes.dequantize(&scale, Default::default())?.sum(..)
+        }),
         ("to_device", &|x| x.to_device(&elsewhere)?.sum(..)),
     ];
     for (op, program) in programs {

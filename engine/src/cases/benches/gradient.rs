@@ -37,10 +37,13 @@ pub(super) fn benches(size: impl Fn(usize, usize) -> usize) -> Vec<Bench> {
         Bench::new("matmul_backward", &vec![matrix; 3], Work::Flops(4 * (side as u64).pow(3)), |x| {
             backward(x, |x| x[0].matmul(&x[1]))
         }),
-        Bench::new("conv2d_backward", &[image.clone(), kernel, image.clone()], Work::Flops(4 * 9 * (image.len() * channels) as u64), |x| {
-            backward(x, |x| x[0].conv2d(&x[1], Conv { padding: vec![1], ..Conv::default() }))
-        }),
-        Bench::new("softmax_backward", &vec![rows.clone(); 2], rows.passes(3.0), |x| backward(x, |x| x[0].softmax(-1))),
+        Bench::new(
+            "conv2d_backward",
+            &[image.clone(), kernel, image.clone()],
+            Work::Flops(4 * 9 * (image.len() * channels) as u64),
+            |x| backward(x, |x| x[0].conv2d(&x[1], Conv { padding: vec![1], ..Conv::default() })),
+        ),
+        Bench::new("softmax_backward", &vec![rows.clone(); 2], rows.passes(5.0), |x| backward(x, |x| x[0].softmax(-1))),
         Bench::new("layer_norm_backward", &[rows.clone(), row.clone(), row, rows.clone()], rows.passes(3.0), |x| {
             backward(x, |x| x[0].layer_norm(Some(&x[1]), Some(&x[2]), 1e-5))
         }),

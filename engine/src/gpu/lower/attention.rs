@@ -74,7 +74,7 @@ fn begin<'a>(context: Context<'a>, shape: &AttentionShape, template: Template, t
     builder
 }
 
-fn work(shape: &AttentionShape) -> u64 {
+pub(super) fn work(shape: &AttentionShape) -> u64 {
     (shape.heads * shape.queries) as u64 * shape.keys as u64 * (shape.depth + shape.width) as u64
 }
 

@@ -250,9 +250,9 @@ impl Translator<'_, '_> {
 /// The codec through which a kernel reads a stored vertex. It is the same wherever the kernel reads
 /// it, so that the buffer is bound once.
 fn reading_codec(context @ Context { graph, fused, .. }: Context<'_>, vertex: usize) -> Codec {
-    let multiplies = fused
-        .core
-        .is_some_and(|core| matches!(graph[core].op, Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_)));
+    let multiplies = fused.core.is_some_and(|core| {
+        matches!(graph[core].op, Op::Matmul(_) | Op::GroupedMatmul(_) | Op::Attention(_) | Op::AttentionGradient(..))
+    });
     // The scale of small weights may well be subnormal.
     let has_scales = fused.terms.iter().any(|term| graph[term.vertex].op == Op::Map(Func::Dequantize));
     let is_operand_only =

@@ -4,6 +4,7 @@
 //! shader. The rules aim at a large discrete GPU, which needs about a thousand workgroups in flight.
 
 mod attention;
+mod attention_gradient;
 mod builder;
 mod codec;
 mod expression;
@@ -93,6 +94,7 @@ pub(super) fn operand_sites(core: &Vertex) -> Vec<(Shape, Admits)> {
         Op::Matmul(_) | Op::GroupedMatmul(_) => product::sites(core),
         Op::Merge { .. } => vec![(smallvec![core.len], Admits::Views)],
         Op::Attention(shape) => attention::sites(shape),
+        Op::AttentionGradient(shape, part) => attention_gradient::sites(shape, *part),
         _ => vec![(smallvec![core.len, core.inputs[0].layout.len() / core.len], Admits::Rows)],
     }
 }
@@ -107,6 +109,7 @@ pub(super) fn lower(graph: &Graph, fused: &Fused, capabilities: &Capabilities) -
         Some(Op::Reduce(reducer)) => reduce::lower(context, *reducer),
         Some(Op::Matmul(_) | Op::GroupedMatmul(_)) => product::lower(context),
         Some(Op::Attention(shape)) => attention::lower(context, shape),
+        Some(Op::AttentionGradient(shape, part)) => attention_gradient::lower(context, shape, *part).into(),
         Some(Op::Merge { run }) => sort::merge(context, *run).into(),
         Some(op) => unreachable!("{op:?} is never a core"),
     };
