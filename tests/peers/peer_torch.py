@@ -77,6 +77,19 @@ OPS: dict[str, Callable[..., Tensor]] = {
 }
 
 
+def backward(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The gradients of `op`, whose result's comes last. Unlike Wefter, PyTorch always runs the whole forward pass."""
+
+    def run(*tensors: Tensor) -> Tensor:
+        inputs = [x.detach().requires_grad_() for x in tensors[:-1]]
+        return torch.autograd.grad(op(*inputs), inputs, tensors[-1])[0]
+
+    return run
+
+
+OPS |= {f"{name}_backward": backward(OPS[name]) for name in ["matmul", "conv2d", "softmax", "layer_norm", "attention"]}
+
+
 class Torch:
     def __init__(self, on_gpu: bool) -> None:
         self.device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
@@ -86,7 +99,7 @@ class Torch:
     def __call__(self, case: Case) -> float | None:
         if "input_shape" in case:
             return peer_models.time(case, self.device)
-        with torch.inference_mode():
+        with torch.inference_mode(not case["op"].endswith("_backward")):
             if case["op"] == "llama_decode":
                 return self.decode(case)
             if case["op"] not in OPS:

@@ -9,12 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-SAME_NAME = """add sub mul div pow maximum minimum remainder fmod neg abs sign square floor ceil round trunc sqrt exp expm1
-log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp2 log2 log10 relu real conj angle copysign
-flatten t diag_embed matmul dot""".split()
-CONSTANT = (
-    "floor_divide imag full zeros ones full_like zeros_like ones_like arange arange_in_steps linspace eye".split()
-)
+SAME_NAME = """
+    add sub mul div pow maximum minimum remainder fmod neg abs sign square floor ceil round trunc sqrt exp expm1 log1p
+    sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp2 log2 log10 relu real conj angle copysign
+    flatten t diag_embed matmul dot
+"""
+CONSTANT = "floor_divide imag full zeros ones full_like zeros_like ones_like arange arange_in_steps linspace eye"
 CONV: dict[str, Any] = {"stride": 2, "padding": 1, "dilation": 2, "groups": 2}
 
 
@@ -68,8 +68,8 @@ def causal_attention(q: Tensor, k: Tensor, v: Tensor, length: Tensor) -> Tensor:
 
 
 FORMULAS: dict[str, Callable[..., Tensor]] = {
-    **{name: getattr(torch, name) for name in SAME_NAME},
-    **dict.fromkeys(CONSTANT, constant),
+    **{name: getattr(torch, name) for name in SAME_NAME.split()},
+    **dict.fromkeys(CONSTANT.split(), constant),
     "rsub": lambda x: 1 - x,
     "rdiv": torch.reciprocal,
     "div_scalar": lambda x: x / 2,
