@@ -105,12 +105,12 @@ pub fn differentiable_ops() -> impl Iterator<Item = OpCase> {
     op_cases().into_iter().filter(move |op| !is_excused(op) && op.is_differentiable(F32))
 }
 
-/// Each form of the kernels of attention's backward pass.
-pub(super) fn attention() -> Vec<Case> {
+/// The kernels of attention's backward pass, which are slow to compile: the `main` form, or the others.
+pub(super) fn attention(main: bool) -> Vec<Case> {
     // Queries, keys, depth and width; the dtype; the window; and whether there are lengths and a mask.
     let forms = [
-        ([70, 130, 64, 64], F16, None, false),
         ([150, 140, 10, 70], F32, Some(30), true),
+        ([70, 130, 64, 64], F16, None, false),
         ([67, 3, 133, 5], F32, None, true),
     ];
     let form = |([queries, keys, depth, width], dtype, window, is_ragged): ([usize; 4], DType, _, bool)| {
@@ -133,7 +133,7 @@ pub(super) fn attention() -> Vec<Case> {
         let name = format!("attention_gradient/{dtype} {queries}x{keys}x{depth}x{width}");
         Case { name, tolerance: Tolerance::Summed, program: Box::new(program) }
     };
-    forms.map(form).into()
+    if main { &forms[..1] } else { &forms[1..] }.iter().copied().map(form).collect()
 }
 
 fn is_inexact(tensor: &Tensor) -> bool {

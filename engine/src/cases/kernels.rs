@@ -22,7 +22,7 @@ pub fn kernels() -> Vec<Case> {
         convolutions(),
         scatters(),
         attention(),
-        super::gradients::attention(),
+        super::gradients::attention(true),
         super::serving::cases(),
     ]
     .into_iter()

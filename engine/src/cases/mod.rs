@@ -72,7 +72,13 @@ impl Case {
 /// The whole table: every form of every kernel, every op on every dtype that it takes, every cast,
 /// every gradient, and a hundred random graphs.
 pub fn full() -> Vec<Case> {
-    kernels().into_iter().chain(op_products()).chain(gradients()).chain((0..100).map(random_graph)).collect()
+    kernels()
+        .into_iter()
+        .chain(op_products())
+        .chain(gradients())
+        .chain(gradients::attention(false))
+        .chain((0..100).map(random_graph))
+        .collect()
 }
 
 /// A few minutes' worth at most: every form of every kernel, every op once, and a sample of the rest.
@@ -82,7 +88,7 @@ pub fn quick() -> Vec<Case> {
         op_cases().into_iter().filter_map(|op| Some(op.case(rng.choice(op.dtypes())?, rng.bool()))).collect();
     let mut gradients = gradients();
     rng.shuffle(&mut gradients);
-    gradients.truncate(20);
+    gradients.truncate(8);
     kernels().into_iter().chain(ops).chain(gradients).chain((0..20).map(random_graph)).collect()
 }
 

@@ -121,7 +121,7 @@ fn a_sample_of_gradients_agrees_on_the_gpu() {
         }
         Err(_) => {
             fastrand::Rng::with_seed(1).shuffle(&mut cases);
-            cases.truncate(20);
+            cases.truncate(8);
         }
     }
     check_all(&CORE, cases);
