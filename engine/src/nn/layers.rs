@@ -5,11 +5,16 @@ use super::scope::{
     Init::{self, Constant, Normal, Uniform},
     Layers,
 };
-use crate::{Attention, Conv, DType, Norm, Result, Tensor, error::ensure};
+use crate::{
+    Attention, Conv, DType, Norm, Result, Tensor,
+    error::{ensure, error},
+};
 
 /// What the norms add to the variance where they take no argument for it, as in PyTorch.
 const EPS: f64 = 1e-5;
 const MOMENTUM: f64 = 0.1;
+
+type Convolution = fn(&Tensor, &Tensor, Conv) -> Result<Tensor>;
 
 /// PyTorch's first weights for a layer each of whose results sums `terms` products.
 fn for_sum_of(terms: usize) -> Init {
@@ -21,7 +26,7 @@ fn features(op: &'static str, x: &Tensor, axis: isize) -> Result<usize> {
     let (dtype, shape) = (x.dtype(), x.shape());
     ensure!(dtype.is_float(), DType, op, "the input is {dtype}; convert it to a float with to_dtype");
     let size = if axis < 0 { shape.last() } else { shape.get(1) };
-    size.copied().ok_or_else(|| crate::error::error!(Shape, op, "the input {shape:?} has no axis {axis}"))
+    size.copied().ok_or_else(|| error!(Shape, op, "the input {shape:?} has no axis {axis}"))
 }
 
 impl Layers {
@@ -59,7 +64,7 @@ impl Layers {
 
     fn convolve(
         &self,
-        ops: [fn(&Tensor, &Tensor, Conv) -> Result<Tensor>; 3],
+        ops: [Convolution; 3],
         x: &Tensor,
         leading: [usize; 2],
         kernel: &[usize],

@@ -1,7 +1,10 @@
 //! The norms of a tensor of `[batch, channels, ...]`. Weights and statistics have one value for each
 //! channel, in the tensor's dtype or in float32.
 
-use super::{args::keep, random::ensure_share};
+use super::{
+    args::{FLOAT, keep},
+    random::ensure_share,
+};
 use crate::{Result, Tensor, error::ensure, layout::Shape};
 
 /// The options of the norms over channels.
@@ -42,7 +45,7 @@ impl Tensor {
         options: Norm,
     ) -> Result<(Tensor, Tensor, Tensor)> {
         const OP: &str = "batch_norm_training";
-        self.ensure_dtype(OP, super::args::FLOAT)?;
+        self.ensure_dtype(OP, FLOAT)?;
         ensure_share(OP, "momentum", momentum)?;
         let (count, shape) = (self.len() / self.channels(OP)?.max(1), self.shape());
         ensure!(count > 1, Shape, OP, "each channel of {shape:?} needs more than one value; use a larger batch");

@@ -1,7 +1,12 @@
 //! Between an image and the columns of its patches: PyTorch's `unfold` and `fold`, for any number of axes.
 
 use super::{args::NUMBER, conv::Conv, window::Slide};
-use crate::{DType, Result, Tensor, error::ensure, layout::Shape, tensor::check_shape};
+use crate::{
+    DType, Result, Tensor,
+    error::ensure,
+    layout::Shape,
+    tensor::{check_len, check_shape},
+};
 
 /// How the patches move over the axes that follow the batch and the channels.
 fn slides(op: &'static str, kernel: &[usize], options: &Conv) -> Result<Vec<Slide>> {
@@ -18,7 +23,7 @@ impl Tensor {
         ensure!(shape.len() == rank, Shape, OP, "with the kernel {kernel:?}, {shape:?} must have {rank} axes");
         let order: Shape = (0..2).chain(rank..rank + kernel.len()).chain(2..rank).collect();
         let patches = self.windows(OP, &slides(OP, kernel, &options)?, &self.alike(OP, 0)?, Some(&order))?;
-        crate::tensor::check_len(OP, patches.shape())?;
+        check_len(OP, patches.shape())?;
         let (column, places) = patches.shape()[1..].split_at(1 + kernel.len());
         patches.reshaped(&[shape[0], column.iter().product(), places.iter().product()])
     }

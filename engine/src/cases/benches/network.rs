@@ -3,7 +3,7 @@
 use crate::{
     Adam, ClassLoss,
     DType::F32,
-    GridSample, Interpolation, Norm, Pool, Resize, Step, Tensor,
+    GridSample, Interpolation, Norm, Pool, Resize, Result, Step, Tensor,
     cases::{Bench, Fill, Input, Tolerance},
 };
 
@@ -47,7 +47,7 @@ pub(super) fn benches(size: impl Fn(usize, usize) -> usize) -> Vec<Bench> {
 }
 
 /// Takes a parameter, a gradient, and what stands for both running means.
-fn adamw_step(x: &[Tensor]) -> crate::Result<Tensor> {
+fn adamw_step(x: &[Tensor]) -> Result<Tensor> {
     let step = Step { number: Some(x[0].device().full(&[], 10, F32)?), ..Step::default() };
     let mut stepped = x[0].adamw_step(&x[1], &[&x[2], &x[2]], 1e-3, Adam::default(), step)?;
     x[0].device().eval(&stepped).map(|()| stepped.swap_remove(0))

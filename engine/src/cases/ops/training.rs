@@ -13,7 +13,10 @@ use crate::{
 /// A parameter, and the gradients of two steps.
 const STEPS: &[Input] = &[Value(&[5, 7], Unit); 3];
 
-fn two_steps(x: &[Tensor], rule: fn(&Tensor, &Tensor, &[&Tensor], Step) -> Result<Vec<Tensor>>) -> Result<Tensor> {
+/// Takes a parameter, its gradient and its state.
+type Rule = fn(&Tensor, &Tensor, &[&Tensor], Step) -> Result<Vec<Tensor>>;
+
+fn two_steps(x: &[Tensor], rule: Rule) -> Result<Tensor> {
     // Widened, so that only the last step rounds.
     let dtype = if x[0].dtype().is_float() { x[0].dtype().compute() } else { x[0].dtype() };
     let first = rule(&x[0].to_dtype(dtype)?, &x[1].to_dtype(dtype)?, &[], Step::default())?;
