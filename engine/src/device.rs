@@ -78,7 +78,7 @@ struct Inner {
 }
 
 impl Device {
-    fn new(backend: Box<dyn Backend>, adapter: Option<AdapterInfo>, counters: Arc<Counters>) -> Self {
+    pub(crate) fn new(backend: Box<dyn Backend>, adapter: Option<AdapterInfo>, counters: Arc<Counters>) -> Self {
         Self(Arc::new(Inner { backend, adapter, plans: Mutex::new(Plans::new()), counters }))
     }
 

@@ -15,11 +15,15 @@
 //! `wefter-engine` plus what only a native program has: blocking calls and files, in [`DeviceExt`]
 //! and [`TensorExt`].
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod blocking;
 #[cfg(all(feature = "cuda", target_os = "linux"))]
 mod cuda;
 mod files;
 
+#[cfg(feature = "ndarray")]
+pub use arrays::{FromNdarray, ToNdarray};
 pub use blocking::{DeviceExt, TensorExt};
 pub use files::save_safetensors;
 pub use wefter_engine::*;
@@ -30,4 +34,6 @@ pub mod prelude {
         Attention, Conv, DType, Device, DeviceExt, DeviceOptions, Hardware, Routing, Span, Tensor, TensorExt, Tier,
         Window, compile, grad, keep, value_and_grad,
     };
+    #[cfg(feature = "ndarray")]
+    pub use crate::{FromNdarray, ToNdarray};
 }

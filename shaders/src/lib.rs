@@ -14,6 +14,7 @@
 
 mod buffers;
 mod codec;
+mod custom;
 mod expression;
 mod function;
 mod kernel;
@@ -23,6 +24,7 @@ mod team;
 mod template;
 
 pub use codec::{Codec, FloatFormat, Format, Specials, Type};
+pub use custom::{Custom, Named, Usage};
 pub use expression::{Address, Digit, Function, Instruction, Lanes, Role, RowTeam, Value};
 pub use kernel::{Constant, Input, Kernel, Param, binding};
 pub use team::Team;

@@ -46,17 +46,7 @@ pub(crate) fn link(template: &str, generated: &str, hardware_f64: bool) -> Strin
     let own: Vec<Item<'_>> = items(template).into_iter().chain(items(generated)).collect();
     let replacements = if hardware_f64 { HARDWARE_F64.as_slice() } else { &[] };
     let all: Vec<&Item<'_>> = own.iter().chain(LIBRARY.iter()).chain(replacements).collect();
-    // Of two declarations with one name, the later stays.
-    let mut unused = BTreeMap::new();
-    unused.extend(all.iter().enumerate().map(|(index, item)| (item.name, index)));
-
-    let mut used: Vec<usize> = unused.remove("main").into_iter().collect();
-    let mut scanned = 0;
-    while let Some(&index) = used.get(scanned) {
-        used.extend(identifiers(all[index].text).filter_map(|identifier| unused.remove(identifier)));
-        scanned += 1;
-    }
-    used.sort_unstable();
+    let used = reached(&all, &mut ["main"].into_iter());
 
     let mut text = format!("{opening}\n");
     if used.last().is_some_and(|&index| index >= all.len() - replacements.len()) {
@@ -70,6 +60,37 @@ pub(crate) fn link(template: &str, generated: &str, hardware_f64: bool) -> Strin
         after_block = is_block;
     }
     text
+}
+
+/// What `text` needs of `generated` and the library. It calls those by their names with `prefix`
+/// before them, and so does the result.
+pub(crate) fn prefixed(generated: &str, text: &str, prefix: &str) -> String {
+    let own = items(generated);
+    let all: Vec<&Item<'_>> = own.iter().chain(LIBRARY.iter()).collect();
+    let used = reached(&all, &mut identifiers(text).filter_map(|word| word.strip_prefix(prefix)));
+    let is_apart = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let mut linked = String::new();
+    for piece in used.iter().flat_map(|&index| all[index].text.split_inclusive(is_apart)) {
+        let is_declared = used.iter().any(|&index| all[index].name == piece.trim_end_matches(is_apart));
+        linked.extend([if is_declared { prefix } else { "" }, piece]);
+    }
+    linked
+}
+
+/// The positions of the items that `roots` name, and of all that those use.
+fn reached<'a>(all: &[&Item<'a>], roots: &mut dyn Iterator<Item = &'a str>) -> Vec<usize> {
+    // Of two declarations with one name, the later stays.
+    let mut unused = BTreeMap::new();
+    unused.extend(all.iter().enumerate().map(|(index, item)| (item.name, index)));
+
+    let mut used: Vec<usize> = roots.filter_map(|root| unused.remove(root)).collect();
+    let mut scanned = 0;
+    while let Some(&index) = used.get(scanned) {
+        used.extend(identifiers(all[index].text).filter_map(|identifier| unused.remove(identifier)));
+        scanned += 1;
+    }
+    used.sort_unstable();
+    used
 }
 
 /// The words of `text` outside its comments, but for members such as the `m` of `p.m`.

@@ -70,3 +70,11 @@ struct Serving;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/structured.md")]
 struct Structured;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/custom-kernels.md")]
+struct CustomKernels;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;

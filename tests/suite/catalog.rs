@@ -71,11 +71,20 @@ fn every_op_has_a_row_that_lists_exactly_its_dtypes() {
     }));
 }
 
+/// Looks for a row of the op table, or for a test of this suite by its path.
+fn check_exists(name: &str) -> Result<(), String> {
+    let Some((module, test)) = name.rsplit_once("::") else { return case(name).map(drop) };
+    let path = root().join("tests/suite").join(module.replace("::", "/"));
+    let source = [path.with_extension("rs"), path.join("mod.rs")]
+        .into_iter()
+        .find_map(|path| std::fs::read_to_string(path).ok());
+    let exists = source.is_some_and(|source| source.contains(&format!("#[test]\nfn {test}(")));
+    exists.then_some(()).ok_or_else(|| format!("the suite has no test {name}"))
+}
+
 #[test]
 fn every_catalog_row_names_cases_that_exist() {
-    assert_all_pass(
-        rows(include_str!("../catalog.tsv")).flat_map(|row| row[3].split(", ").map(|name| case(name).map(drop))),
-    );
+    assert_all_pass(rows(include_str!("../catalog.tsv")).flat_map(|row| row[3].split(", ").map(check_exists)));
 }
 
 #[test]

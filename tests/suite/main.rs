@@ -13,6 +13,7 @@ mod errors;
 mod files;
 #[path = "../../native/examples/shared/hub/mod.rs"]
 mod hub;
+mod kernels;
 mod memory;
 mod numerics;
 mod oracle;

@@ -188,8 +188,8 @@ function through<Args extends unknown[], Result>(
   return refill(result as Result, handles);
 }
 
-/** What `grads` has in the place of each tensor of `form`, matched by name. `null` stands for zeros. */
-function aligned(where: string, form: unknown, grads: unknown): Tensor[] {
+/** @internal What `grads` has in the place of each tensor of `form`, matched by name. `null` stands for zeros. */
+export function aligned(where: string, form: unknown, grads: unknown): Tensor[] {
   if (grads === null) return leaves(where, form).map((tensor) => tensor.zerosLike());
   if (form instanceof Tensor) return [grads instanceof Tensor ? grads : refuse(where, "a tensor or null", grads)];
   if (leaves(where, form).length === 0) return [];

@@ -25,8 +25,11 @@ export async function extend(exports: Exports, part: string): Promise<Exports> {
   return Object.assign(exports, instance.exports);
 }
 
+/** The exports, once there are any. */
+export let loaded: Exports | undefined;
+
 /** All that a GPU device needs. */
-export const loadMain = once(() => instantiate({ module_or_path: unpack(embedded) }));
+export const loadMain = once(async () => (loaded = await instantiate({ module_or_path: unpack(embedded) })));
 
 /** That and the CPU's kernels, which are a download of their own. */
 export const loadCpu = once(async (call: string) => {

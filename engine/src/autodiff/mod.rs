@@ -10,14 +10,17 @@
 
 mod backward;
 mod cotangent;
+mod plain;
 mod primitive;
 mod rule;
 mod tape;
 mod transform;
 mod tree;
 
+pub(crate) use plain::follows_primitives;
 pub(crate) use primitive::{note_primitive, remainder_slope};
 pub(crate) use rule::{Backward, gradient_of};
 pub(crate) use tape::Marks;
 pub use transform::{Pullback, checkpoint, custom_vjp, grad, value_and_grad, value_and_grad_with_aux, vjp};
 pub use tree::Tree;
+pub(crate) use tree::{leaves, refilled};

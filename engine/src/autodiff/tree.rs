@@ -28,14 +28,14 @@ pub trait Tree: Clone {
 }
 
 /// The tensors of `tree`, in order.
-pub(super) fn leaves(tree: &impl Tree) -> Vec<Tensor> {
+pub(crate) fn leaves(tree: &impl Tree) -> Vec<Tensor> {
     let mut leaves = Vec::new();
     tree.clone().visit(&mut |tensor| leaves.push(tensor.clone()));
     leaves
 }
 
 /// `tree` with `leaves` in the places of its own.
-pub(super) fn refilled<T: Tree>(tree: &T, leaves: &[Tensor]) -> T {
+pub(crate) fn refilled<T: Tree>(tree: &T, leaves: &[Tensor]) -> T {
     let (mut tree, mut leaves) = (tree.clone(), leaves.iter());
     tree.visit(&mut |tensor| leaves.next().into_iter().for_each(|leaf| *tensor = leaf.clone()));
     tree

@@ -201,7 +201,8 @@ impl Kernel for Primitive {
             | Op::Matmul(_)
             | Op::GroupedMatmul(_)
             | Op::Attention(_)
-            | Op::AttentionGradient(..) => {
+            | Op::AttentionGradient(..)
+            | Op::Custom(_) => {
                 unreachable!("the CPU plans no kernel for {:?}", self.op)
             }
         }

@@ -119,14 +119,15 @@ pub(crate) async fn adapters() -> Vec<AdapterInfo> {
 /// The adapters that meet WebGPU's default limits for compute, best first.
 async fn usable() -> Vec<wgpu::Adapter> {
     let mut adapters = offered().await;
-    let least = Limits::defaults();
-    adapters.retain(|adapter| {
-        let limits = adapter.limits();
-        limits.max_compute_invocations_per_workgroup >= least.max_compute_invocations_per_workgroup
-            && limits.max_compute_workgroup_storage_size >= least.max_compute_workgroup_storage_size
-            && limits.max_storage_buffers_per_shader_stage >= least.max_storage_buffers_per_shader_stage
-    });
+    adapters.retain(|adapter| suffice(&adapter.limits()));
     adapters
+}
+
+fn suffice(limits: &Limits) -> bool {
+    let least = Limits::defaults();
+    limits.max_compute_invocations_per_workgroup >= least.max_compute_invocations_per_workgroup
+        && limits.max_compute_workgroup_storage_size >= least.max_compute_workgroup_storage_size
+        && limits.max_storage_buffers_per_shader_stage >= least.max_storage_buffers_per_shader_stage
 }
 
 /// The adapters that the system has, best first.
@@ -157,9 +158,33 @@ async fn offered() -> Vec<wgpu::Adapter> {
 
 /// What the engine would use of `adapter` up to the tier `cap`, and has to ask it for.
 fn describe(adapter: &wgpu::Adapter, cap: Tier) -> (AdapterInfo, Features, Limits) {
-    let (info, offered) = (adapter.get_info(), adapter.features());
-    let core = Limits::defaults().or_worse_values_from(&adapter.limits());
-    let limits = if cap == Tier::Core { core.clone() } else { adapter.limits() };
+    describe_within(adapter, adapter.features(), &adapter.limits(), cap)
+}
+
+/// What the engine can use of a device that someone else has opened.
+#[cfg(not(target_family = "wasm"))]
+pub(super) fn describe_open(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Result<AdapterInfo> {
+    const OP: &str = "from_wgpu";
+    if adapter.get_info() != device.adapter_info() {
+        return Err(error!(Argument, OP, "the device was not opened on this adapter"));
+    }
+    if !suffice(&device.limits()) {
+        return Err(error!(
+            Limit,
+            OP, "the device's compute limits are too low; request wgpu::Limits::defaults() or more"
+        ));
+    }
+    Ok(describe_within(adapter, device.features(), &device.limits(), Tier::Native).0)
+}
+
+fn describe_within(
+    adapter: &wgpu::Adapter,
+    offered: Features,
+    allowed: &Limits,
+    cap: Tier,
+) -> (AdapterInfo, Features, Limits) {
+    let (info, core) = (adapter.get_info(), Limits::defaults().or_worse_values_from(allowed));
+    let limits = if cap == Tier::Core { core.clone() } else { allowed.clone() };
     let subgroup_size =
         (cap >= Tier::Extended && offered.contains(Features::SUBGROUP)).then_some(info.subgroup_min_size);
 

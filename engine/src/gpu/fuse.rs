@@ -216,6 +216,10 @@ impl<'a> Fuser<'a> {
             Fused { root, target: None, start: None, core: None, sites: Vec::new(), terms: Vec::new(), weight: 0 };
         match (&vertex.op, &vertex.inputs[..]) {
             (Op::Uninit, _) => self.kernels.push(fused),
+            (Op::Custom(call), inputs) => {
+                inputs[..call.buffers].iter().for_each(|input| self.must_store[input.from] = true);
+                self.kernels.push(fused);
+            }
             (Op::Update { .. }, [target, value, start @ ..]) => {
                 (fused.target, self.must_store[target.from]) = (Some(target.from), true);
                 self.kernels.push(fused);

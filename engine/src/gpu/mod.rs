@@ -7,8 +7,11 @@
 #[cfg(not(target_family = "wasm"))]
 pub mod accelerator;
 mod adapter;
+pub(crate) mod custom;
 mod download;
 mod epoch;
+#[cfg(not(target_family = "wasm"))]
+mod foreign;
 mod fuse;
 mod interop;
 mod lower;
@@ -24,6 +27,7 @@ use futures_util::future::{self, BoxFuture};
 
 use self::{
     adapter::Capabilities,
+    epoch::Alarms,
     lower::{Dispatch, Program},
     pipeline::{Pipeline, Pipelines},
     queue::Queue,
@@ -45,15 +49,23 @@ use crate::{
 pub(crate) struct Gpu {
     capabilities: Capabilities,
     pipelines: Mutex<Pipelines>,
+    custom: Mutex<Vec<Arc<custom::Pipeline>>>,
     queue: Arc<Mutex<Queue>>,
 }
 
 impl Gpu {
     pub async fn open(options: &DeviceOptions, counters: Arc<Counters>) -> Result<(Self, AdapterInfo)> {
         let (device, queue, info) = adapter::open(options).await?;
-        let queue = Queue::new(device, queue, info.max_binding_bytes, options.poison, counters);
-        let capabilities = Capabilities::from(&info);
-        Ok((Self { capabilities, pipelines: Mutex::new(Pipelines::new()), queue: Arc::new(Mutex::new(queue)) }, info))
+        let alarms = Alarms::install(&device);
+        Ok((
+            Self::new(Queue::new(device, queue, alarms, info.max_binding_bytes, options.poison, counters), &info),
+            info,
+        ))
+    }
+
+    fn new(queue: Queue, info: &AdapterInfo) -> Self {
+        let (pipelines, queue) = (Mutex::new(Pipelines::new()), Arc::new(Mutex::new(queue)));
+        Self { capabilities: info.into(), pipelines, custom: Mutex::default(), queue }
     }
 
     #[cfg(feature = "cases")]
@@ -69,6 +81,9 @@ impl Gpu {
     }
 
     fn step(&self, graph: &Graph, fused: &fuse::Fused) -> Step {
+        if let Op::Custom(call) = &graph[fused.root].op {
+            return self.custom_step(fused.root, &graph[fused.root], call);
+        }
         let (output, program) = lower::lower(graph, fused, &self.capabilities);
         let inputs = fused.reads(graph).into_iter().chain(fused.target).collect();
         let kernel = program.map(|program| Box::new(self.prepare(program)) as Box<dyn Kernel>);

@@ -56,6 +56,11 @@ impl Slots {
         Self(fixed.chain(inputs).fold(0, |set, slot| set | 1 << slot))
     }
 
+    /// The slots of a user's shader.
+    pub fn reading(inputs: usize) -> Self {
+        Self(1 << binding::PARAMS | 1 << binding::OUTPUT | ((1 << inputs) - 1) << binding::INPUTS)
+    }
+
     pub fn contains(self, slot: u32) -> bool {
         self.0 >> slot & 1 == 1
     }
@@ -89,13 +94,28 @@ impl Layouts {
 }
 
 pub(super) fn compile(device: &wgpu::Device, shader: &Kernel, layout: &wgpu::BindGroupLayout) -> wgpu::ComputePipeline {
-    let label = Some(shader.template.name());
+    let label = shader.template.name();
     let mut text = shader.wgsl();
     if cfg!(target_family = "wasm") && shader.subgroup > 1 {
         text.insert_str(0, BROWSER_SUBGROUPS);
     }
+    // Every template writes its workgroup memory before it reads it.
+    link(device, label, &module(device, label, &text), layout, false)
+}
+
+pub(super) fn module(device: &wgpu::Device, label: &str, text: &str) -> wgpu::ShaderModule {
     let source = wgpu::ShaderSource::Wgsl(text.into());
-    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+    device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(label), source })
+}
+
+pub(super) fn link(
+    device: &wgpu::Device,
+    label: &str,
+    module: &wgpu::ShaderModule,
+    layout: &wgpu::BindGroupLayout,
+    zero_initialize_workgroup_memory: bool,
+) -> wgpu::ComputePipeline {
+    let label = Some(label);
     let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
         label,
         bind_group_layouts: &[Some(layout)],
@@ -104,13 +124,9 @@ pub(super) fn compile(device: &wgpu::Device, shader: &Kernel, layout: &wgpu::Bin
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label,
         layout: Some(&layout),
-        module: &module,
+        module,
         entry_point: Some("main"),
-        // Every kernel writes its workgroup memory before it reads it.
-        compilation_options: wgpu::PipelineCompilationOptions {
-            constants: &[],
-            zero_initialize_workgroup_memory: false,
-        },
+        compilation_options: wgpu::PipelineCompilationOptions { constants: &[], zero_initialize_workgroup_memory },
         cache: None,
     })
 }

@@ -35,7 +35,7 @@ pub(crate) fn evaluate(op: &'static str, device: &Device, roots: &[&Arc<Node>]) 
         roots.iter().all(|root| !root.traced),
         Argument,
         op,
-        "this tensor depends on an argument that compile is recording, so it has no value; return it from the function instead"
+        "this tensor depends on an argument that compile is recording, or on one of a generic body, so it has no value; return it from the function instead"
     );
     if !roots.iter().any(|root| root.is_pending()) {
         return Ok(());

@@ -105,9 +105,9 @@ impl Plan {
         step.inputs.iter().flat_map(|&input| &values[input]).for_each(|input| health.inherit(&input.health));
 
         let donor = match step.output {
-            Output::MayOverwrite(input) | Output::Updates(input) if is_spent(input) => {
-                values[input].take_if(|value| Arc::get_mut(&mut value.memory).is_some()).map(|value| (input, value))
-            }
+            Output::MayOverwrite(input) | Output::Updates(input) if is_spent(input) => values[input]
+                .take_if(|value| Arc::get_mut(&mut value.memory).is_some_and(|memory| memory.is_writable()))
+                .map(|value| (input, value)),
             _ => None,
         };
         let (mut memory, donor) = match donor {

@@ -1,6 +1,8 @@
 //! The primitives: all that a backend has to implement.
 
-use crate::layout::Layout;
+use std::sync::Arc;
+
+use crate::{gpu::custom::Call, layout::Layout};
 
 /// How a node's elements follow from its inputs.
 ///
@@ -45,6 +47,8 @@ pub(crate) enum Op {
     Attention(Box<AttentionShape>),
     /// A step of the backward pass of [`Op::Attention`], for a backend that has that.
     AttentionGradient(Box<AttentionShape>, AttentionPart),
+    /// A user's shader, which only a GPU is given.
+    Custom(Arc<Call>),
 }
 
 pub(crate) const MERGE_WAYS: usize = 8;

@@ -32,6 +32,11 @@ impl Memory {
         }
     }
 
+    /// Whether a step may reuse it for its result.
+    pub fn is_writable(&self) -> bool {
+        !matches!(self, Self::Gpu(buffer) if buffer.is_foreign)
+    }
+
     pub fn gpu(&self) -> &Lease<gpu::Buffer> {
         match self {
             Self::Gpu(buffer) => buffer,

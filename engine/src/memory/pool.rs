@@ -90,6 +90,12 @@ impl<T> Pool<T> {
         Ok(Lease { item: Some(item), bytes, id, pool: Arc::clone(self) })
     }
 
+    /// A lease of something that is not the pool's: it has an id, takes no bytes, and does not come back.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn adopt(self: &Arc<Self>, item: T) -> Lease<T> {
+        Lease { item: Some(item), bytes: 0, id: lock(&self.state).tick(), pool: Arc::clone(self) }
+    }
+
     fn take_idle(&self, bytes: u64, usable: impl Fn(&T) -> bool) -> Option<(u64, T)> {
         let mut state = lock(&self.state);
         let class = (bytes, state.trusted_from)..=(bytes, u64::MAX);
@@ -172,6 +178,9 @@ impl<T> Drop for Lease<T> {
         #[cfg(not(target_family = "wasm"))]
         if let Some(listener) = self.pool.on_release.get() {
             listener(self.id);
+        }
+        if self.bytes == 0 {
+            return;
         }
         let mut state = lock(&self.pool.state);
         let released = state.tick();

@@ -42,7 +42,7 @@ impl<T: Into<Scalar>> From<T> for Operand {
 #[derive(Clone, Debug, Default)]
 pub struct Axes {
     list: Option<SmallVec<[isize; 4]>>,
-    pub(super) keep: bool,
+    pub(crate) keep: bool,
 }
 
 /// Reduces `axes` to size 1 instead of removing them.
@@ -76,7 +76,7 @@ impl From<RangeFull> for Axes {
 
 impl Axes {
     /// The axes of `tensor` that these name, in rising order.
-    pub(super) fn resolve(&self, op: &'static str, tensor: &Tensor) -> Result<SmallVec<[usize; 4]>> {
+    pub(crate) fn resolve(&self, op: &'static str, tensor: &Tensor) -> Result<SmallVec<[usize; 4]>> {
         let Some(list) = &self.list else { return Ok((0..tensor.rank()).collect()) };
         let mut axes: SmallVec<_> = list.iter().map(|&axis| tensor.axis(op, axis)).collect::<Result<_>>()?;
         axes.sort_unstable();
@@ -173,7 +173,7 @@ pub(super) fn wrap(index: isize, count: usize) -> Option<usize> {
 
 impl Tensor {
     /// Resolves a possibly negative axis.
-    pub(super) fn axis(&self, op: &'static str, axis: isize) -> Result<usize> {
+    pub(crate) fn axis(&self, op: &'static str, axis: isize) -> Result<usize> {
         wrap(axis, self.rank()).ok_or_else(|| {
             error!(Shape, op, "there is no axis {axis} in the shape {:?}, which has {} axes", self.shape(), self.rank())
         })

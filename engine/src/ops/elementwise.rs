@@ -46,7 +46,7 @@ impl Tensor {
     }
 
     /// Broadcasts the inputs against each other.
-    pub(super) fn broadcast<T: AsMut<[Tensor]>>(op: &'static str, mut inputs: T) -> Result<T> {
+    pub(crate) fn broadcast<T: AsMut<[Tensor]>>(op: &'static str, mut inputs: T) -> Result<T> {
         let tensors = inputs.as_mut();
         let mut shape = tensors[0].layout.shape.clone();
         for tensor in &tensors[1..] {

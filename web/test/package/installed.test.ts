@@ -40,7 +40,8 @@ function write(name: string, contents: string | Uint8Array): string {
 
 /** A page that runs `script` with no build step. */
 function plainPage(name: string, script: string): string {
-  const imports = JSON.stringify({ imports: { wefter: ENTRY, "wefter/check": ENTRY.replace("index", "check") } });
+  const others = ["check", "kernels"].map((entry) => [`wefter/${entry}`, ENTRY.replace("index", entry)] as const);
+  const imports = JSON.stringify({ imports: { wefter: ENTRY, ...Object.fromEntries(others) } });
   return write(
     name,
     `<canvas></canvas><script type="importmap">${imports}</script><script type="module">${script}</script>`,

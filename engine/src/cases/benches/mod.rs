@@ -1,6 +1,7 @@
 //! The list of benchmark cases, in a file for each family of ops.
 
 mod basic;
+mod generic;
 mod gradient;
 mod network;
 mod resident;
@@ -14,6 +15,7 @@ pub fn benches(small: bool) -> Vec<Bench> {
     let size = |full: usize, reduced: usize| if small { reduced } else { full };
     [
         basic::benches(size),
+        generic::benches(size),
         gradient::benches(size),
         network::benches(size),
         serving::benches(size),

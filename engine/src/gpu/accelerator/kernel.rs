@@ -96,7 +96,10 @@ impl Accelerated {
             }
             let health = self.copy(queue, view, source, &buffer)?;
             let copy = Arc::new(Staged { view: view.clone(), buffer, health });
-            queue.copies().keep(source.id(), Arc::clone(&copy));
+            // The owner of a foreign buffer may change it at any time.
+            if !source.is_foreign {
+                queue.copies().keep(source.id(), Arc::clone(&copy));
+            }
             Some(copy)
         })?;
         health.inherit(&copy.health);

@@ -19,7 +19,7 @@ pub(super) fn compute_type(dtype: DType) -> Type {
 }
 
 /// How a dtype lies in GPU memory.
-pub(super) fn codec(dtype: DType) -> Codec {
+pub(crate) fn codec(dtype: DType) -> Codec {
     let plain = Codec::plain(compute_type(dtype));
     let (name, format) = match (dtype, dtype.kind()) {
         _ if dtype == dtype.compute() => return plain,

@@ -18,6 +18,7 @@ mod units;
 
 use smallvec::smallvec;
 
+pub(crate) use self::codec::codec;
 pub(super) use self::reduce::suits_rows;
 use super::{
     adapter::Capabilities,

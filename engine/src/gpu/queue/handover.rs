@@ -89,7 +89,7 @@ impl Queue {
         let created = self.with_room(|this| this.accelerator()?.0.allocate(&describe_buffer(size, TENSOR)));
         let (raw, handle) = self.link.note(created)?;
         self.link.is_busy = true;
-        Ok(Buffer { raw, last_batch: AtomicU64::new(0), handle: Some(handle) })
+        Ok(Buffer { raw, last_batch: AtomicU64::new(0), is_foreign: false, handle: Some(handle) })
     }
 
     /// Fills `buffer` with zeros.

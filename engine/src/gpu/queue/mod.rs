@@ -4,6 +4,9 @@
 //! them or there are enough of them. The GPU runs them in order, which is what lets a buffer go back
 //! to the pool, and out again, while commands that use it are still waiting.
 
+mod custom;
+#[cfg(not(target_family = "wasm"))]
+mod foreign;
 #[cfg(not(target_family = "wasm"))]
 mod handover;
 mod profile;
@@ -24,7 +27,7 @@ use wefter_shaders::binding;
 use wgpu::BufferUsages as Usage;
 
 pub use self::profile::KernelProfile;
-use self::profile::{Recording, Stamps};
+use self::profile::{Recording, Shader, Stamps};
 use super::{
     download::Download,
     epoch::{Alarms, OpenEpoch, STATUS_BYTES},
@@ -60,6 +63,8 @@ pub(crate) struct Buffer {
     pub(super) raw: wgpu::Buffer,
     /// The last batch with a command that uses it.
     last_batch: AtomicU64,
+    /// Whether it belongs to the program around the engine, and so is neither written nor freed.
+    pub is_foreign: bool,
     #[cfg(not(target_family = "wasm"))]
     handle: Option<Box<super::accelerator::Handle>>,
 }
@@ -67,7 +72,9 @@ pub(crate) struct Buffer {
 /// In a browser, dropping alone would leave the memory to the garbage collector.
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.raw.destroy();
+        if !self.is_foreign {
+            self.raw.destroy();
+        }
     }
 }
 
@@ -76,7 +83,7 @@ enum Command {
         pipeline: wgpu::ComputePipeline,
         bindings: wgpu::BindGroup,
         params_offset: u32,
-        grid: [u32; 2],
+        grid: [u32; 3],
         stamps: Option<Stamps>,
     },
     Copy {
@@ -128,12 +135,13 @@ impl Queue {
     pub fn new(
         device: wgpu::Device,
         queue: wgpu::Queue,
+        alarms: Arc<Alarms>,
         max_bytes: u64,
         poison: bool,
         counters: Arc<Counters>,
     ) -> Self {
         Self {
-            alarms: Alarms::install(&device),
+            alarms,
             queue,
             max_bytes,
             poison,
@@ -205,6 +213,7 @@ impl Queue {
             Ok(Buffer {
                 raw: self.with_room(create)?,
                 last_batch: AtomicU64::new(0),
+                is_foreign: false,
                 #[cfg(not(target_family = "wasm"))]
                 handle: None,
             })
@@ -297,12 +306,10 @@ impl Queue {
     ) -> Result<Health> {
         let compiled = self.compiled(pipeline, dispatch)?;
         let buffers: SmallVec<[_; 8]> = dispatch.buffers.iter().map(|&source| buffer(source)).collect();
-        buffers.iter().for_each(|buffer| buffer.last_batch.store(self.batch, Relaxed));
-        let bindings = self.bind_group(pipeline.slots, &buffers);
-
-        let start = self.params.len().next_multiple_of(PARAMS_ALIGNMENT);
-        self.params.resize(start, 0);
-        self.params.extend_from_slice(&dispatch.params);
+        let bindings = self.bind_group(pipeline.slots, &buffers)?;
+        let grid = [dispatch.grid[0], dispatch.grid[1], 1];
+        let start =
+            self.record(compiled, bindings, &dispatch.params, grid, &|| Shader::Template(dispatch.shader.clone()));
         for &ScalarWord { param, vertex, word } in &dispatch.scalars {
             self.params[start + param] = (scalars[vertex] >> (32 * word)) as u32;
         }
@@ -311,32 +318,52 @@ impl Queue {
             self.params[start + word] = slot as u32;
             slot
         });
-
-        self.commands.push(Command::Dispatch {
-            pipeline: compiled,
-            bindings,
-            params_offset: start as u32 * 4,
-            grid: dispatch.grid,
-            stamps: self.recording.as_mut().and_then(|recording| recording.add(dispatch)),
-        });
-        self.counters.dispatches.add(1);
         self.add_work(dispatch.work);
         Ok(self.epoch.health(slot))
+    }
+
+    /// Adds a dispatch to the batch, and gives the place of its first param.
+    fn record(
+        &mut self,
+        pipeline: wgpu::ComputePipeline,
+        bindings: wgpu::BindGroup,
+        params: &[u32],
+        grid: [u32; 3],
+        shader: &dyn Fn() -> Shader,
+    ) -> usize {
+        let start = self.params.len().next_multiple_of(PARAMS_ALIGNMENT);
+        self.params.resize(start, 0);
+        self.params.extend_from_slice(params);
+        let stamps = self.recording.as_mut().and_then(|recording| recording.add(shader(), grid));
+        self.commands.push(Command::Dispatch { pipeline, bindings, params_offset: start as u32 * 4, grid, stamps });
+        self.counters.dispatches.add(1);
+        start
     }
 
     fn compiled(&mut self, pipeline: &Pipeline, dispatch: &Dispatch) -> Result<wgpu::ComputePipeline> {
         if let Some(compiled) = pipeline.compiled.get() {
             return Ok(compiled.clone());
         }
-        let layout = self.layouts.get(&self.device, pipeline.slots);
-        let compiled =
-            self.epoch.guard(&self.device, "shader", || pipeline::compile(&self.device, &dispatch.shader, &layout))?;
+        let compile = &mut |device: &_, layout: &_| pipeline::compile(device, &dispatch.shader, layout);
+        let compiled = self.create("shader", pipeline.slots, compile)?;
         self.counters.pipelines.add(1);
         Ok(pipeline.compiled.get_or_init(|| compiled).clone())
     }
 
+    /// Makes a pipeline that binds `slots`, and catches the errors of that.
+    pub fn create(
+        &mut self,
+        op: &'static str,
+        slots: Slots,
+        create: &mut dyn FnMut(&wgpu::Device, &wgpu::BindGroupLayout) -> wgpu::ComputePipeline,
+    ) -> Result<wgpu::ComputePipeline> {
+        let layout = self.layouts.get(&self.device, slots);
+        self.epoch.guard(&self.device, op, || create(&self.device, &layout))
+    }
+
     /// Binds `buffers`, which are the output and then the inputs.
-    fn bind_group(&mut self, slots: Slots, buffers: &[&Lease<Buffer>]) -> wgpu::BindGroup {
+    fn bind_group(&mut self, slots: Slots, buffers: &[&Lease<Buffer>]) -> Result<wgpu::BindGroup> {
+        buffers.iter().for_each(|buffer| buffer.last_batch.store(self.batch, Relaxed));
         let create = || {
             let mut tensors = buffers.iter().map(|buffer| &buffer.raw);
             let entry = |slot: u32| {
@@ -355,7 +382,12 @@ impl Queue {
             let layout = &self.layouts.get(&self.device, slots);
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
         };
-        self.bind_groups.get_or_insert((slots, buffers.iter().map(|buffer| buffer.id()).collect()), create).clone()
+        // The cache would keep a foreign buffer alive, and its owner may have destroyed it.
+        #[cfg(not(target_family = "wasm"))]
+        if buffers.iter().any(|buffer| buffer.is_foreign) {
+            return self.epoch.guard(&self.device, "wrap_wgpu_buffer", create);
+        }
+        Ok(self.bind_groups.get_or_insert((slots, buffers.iter().map(|buffer| buffer.id()).collect()), create).clone())
     }
 
     fn add_work(&mut self, work: u64) {
@@ -462,7 +494,7 @@ fn encode(device: &wgpu::Device, commands: &[Command]) -> wgpu::CommandBuffer {
                 });
                 open.set_pipeline(pipeline);
                 open.set_bind_group(0, bindings, &[*params_offset]);
-                open.dispatch_workgroups(grid[0], grid[1], 1);
+                open.dispatch_workgroups(grid[0], grid[1], grid[2]);
                 pass = stamps.is_none().then_some(open);
             }
             Command::Copy { from, start, to, len } => encoder.copy_buffer_to_buffer(from, *start, to, 0, *len),

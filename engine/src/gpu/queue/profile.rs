@@ -1,16 +1,20 @@
 //! Records the kernels that a GPU runs, and times them on its own clock.
 
-use std::{sync::atomic::AtomicU64, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
 
 use futures_channel::oneshot;
 use futures_util::future::BoxFuture;
 use wefter_shaders::Kernel;
 use wgpu::BufferUsages as Usage;
 
-use super::{Buffer, Dispatch, Queue, create_buffer};
+use super::{Buffer, Queue, create_buffer};
 use crate::{
     Device, Result,
     error::{ensure, error},
+    gpu::custom,
     memory::{Health, lock},
 };
 
@@ -23,7 +27,7 @@ const TIMED_CALLS: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelProfile {
-    /// The name of its template, such as `map` or `matmul`.
+    /// The name of its template, such as `map` or `matmul`; or `custom_kernel`.
     pub name: &'static str,
     /// Its source.
     pub wgsl: String,
@@ -36,9 +40,15 @@ pub struct KernelProfile {
     pub time: Option<Duration>,
 }
 
+#[derive(PartialEq)]
+pub(super) enum Shader {
+    Template(Kernel),
+    Custom(Arc<custom::Pipeline>),
+}
+
 pub(super) struct Recording {
     /// Each shader with its grid and its calls, in the order in which they first ran.
-    kernels: Vec<(Kernel, [u32; 2], u64)>,
+    kernels: Vec<(Shader, [u32; 3], u64)>,
     /// The kernel of each timed call.
     timed: Vec<usize>,
     queries: Option<wgpu::QuerySet>,
@@ -48,11 +58,10 @@ pub(super) struct Recording {
 pub(super) type Stamps = (wgpu::QuerySet, u32);
 
 impl Recording {
-    pub fn add(&mut self, dispatch: &Dispatch) -> Option<Stamps> {
-        let known =
-            self.kernels.iter().position(|(shader, grid, _)| *grid == dispatch.grid && *shader == dispatch.shader);
+    pub fn add(&mut self, shader: Shader, grid: [u32; 3]) -> Option<Stamps> {
+        let known = self.kernels.iter().position(|known| known.1 == grid && known.0 == shader);
         let index = known.unwrap_or_else(|| {
-            self.kernels.push((dispatch.shader.clone(), dispatch.grid, 0));
+            self.kernels.push((shader, grid, 0));
             self.kernels.len() - 1
         });
         self.kernels[index].2 += 1;
@@ -68,14 +77,14 @@ impl Recording {
             let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(pair);
             totals[index] = (totals[index].0.saturating_add(end.saturating_sub(start)), totals[index].1 + 1);
         }
-        let describe =
-            |((shader, grid, calls), (ticks, timed)): (&(Kernel, [u32; 2], u64), (u64, u64))| KernelProfile {
-                name: shader.template.name(),
-                wgsl: shader.wgsl(),
-                workgroups: u64::from(grid[0]) * u64::from(grid[1]),
-                calls: *calls,
-                time: ((ticks as f64 * f64::from(period)) as u64).checked_div(timed).map(Duration::from_nanos),
+        let describe = |((shader, grid, calls), (ticks, timed)): (&(Shader, [u32; 3], u64), (u64, u64))| {
+            let (name, wgsl) = match shader {
+                Shader::Template(kernel) => (kernel.template.name(), kernel.wgsl()),
+                Shader::Custom(pipeline) => (custom::OP, pipeline.text.clone()),
             };
+            let time = ((ticks as f64 * f64::from(period)) as u64).checked_div(timed).map(Duration::from_nanos);
+            KernelProfile { name, wgsl, workgroups: grid.map(u64::from).iter().product(), calls: *calls, time }
+        };
         self.kernels.iter().zip(totals).map(describe).collect()
     }
 }
@@ -106,6 +115,7 @@ impl Queue {
         let stamps = Buffer {
             raw,
             last_batch: AtomicU64::new(0),
+            is_foreign: false,
             #[cfg(not(target_family = "wasm"))]
             handle: None,
         };

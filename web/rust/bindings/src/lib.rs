@@ -13,6 +13,7 @@ mod decode;
 mod device;
 mod dtype;
 mod js;
+mod kernels;
 mod ops;
 mod registry;
 mod tensor;

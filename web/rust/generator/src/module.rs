@@ -26,7 +26,7 @@ pub fn write(module: &Path, out: &Path) -> Result<()> {
     let bound = Bound::read(&bound)?;
     let script = out.join(format!("{name}.js"));
     fs::write(&script, glue(&fs::read_to_string(&script)?, &format!("./{name}_bg.js"), &bound)?)?;
-    for ((part, _), module) in PARTS.iter().zip(split::split(&fs::read(module)?, &bound)?) {
+    for ((part, ..), module) in PARTS.iter().zip(split::split(&fs::read(module)?, &bound)?) {
         fs::write(out.join(format!("{part}.wasm.lzma")), pack(&module)?)?;
         fs::write(out.join(format!("{part}.wasm")), module)?;
     }

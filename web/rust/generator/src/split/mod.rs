@@ -1,8 +1,9 @@
 //! Cuts the module into parts, so that a page downloads only the code that it can reach.
 //!
-//! Each export belongs to a part. A function or a piece of data goes to the first part whose exports
-//! lead to it, by a call or by its address. So a part never needs a later one: not even a pointer
-//! into that exists before it is loaded. All parts share the first one's memory and tables.
+//! Each export belongs to a part. A function or a piece of data goes to the part whose exports lead to
+//! it, by a call or by its address; if those of several do, to the part that they all build on. So a
+//! part needs no other: not even a pointer into one exists before that is loaded.
+//! All parts share the first one's memory and tables.
 
 mod bound;
 mod linked;
@@ -15,8 +16,9 @@ use anyhow::Result;
 use self::linked::Addresses;
 pub use self::{bound::Bound, write::IMPORTS};
 
-/// The parts in the order of loading, each with what the names of its exports contain.
-pub const PARTS: [(&str, &str); 3] = [("main", ""), ("cpu", "openCpu"), ("check", "casetable")];
+/// The parts, each with what the names of its exports contain, and the earlier part that it builds on.
+pub const PARTS: [(&str, &str, usize); 4] =
+    [("main", "", 0), ("cpu", "openCpu", 0), ("check", "casetable", 1), ("kernels", "kernels", 0)];
 
 /// A function, by its index, or the bytes at these addresses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,7 +37,12 @@ pub fn split(linked: &[u8], bound: &Bound<'_>) -> Result<Vec<Vec<u8>>> {
 }
 
 fn part_of_export(name: &str) -> usize {
-    PARTS.iter().rposition(|(_, marker)| name.contains(marker)).unwrap_or(0)
+    PARTS.iter().rposition(|(_, marker, _)| name.contains(marker)).unwrap_or(0)
+}
+
+/// The last part that is loaded whenever either of these is.
+fn common_base(a: usize, b: usize) -> usize {
+    if a == b { a } else { common_base(a.min(b), PARTS[a.max(b)].2) }
 }
 
 fn assign(bound: &Bound<'_>, addresses: &Addresses) -> Owners {
@@ -53,7 +60,9 @@ fn assign(bound: &Bound<'_>, addresses: &Addresses) -> Owners {
         let exports = bound.exported_functions().filter(|(name, _)| part_of_export(name) == part);
         stack.extend(exports.map(|(_, index)| Item::Function(index)));
         while let Some(item) = stack.pop() {
-            if owners.contains_key(&item) {
+            let known = owners.get(&item).copied();
+            let owner = common_base(part, known.unwrap_or(part));
+            if known == Some(owner) {
                 continue;
             }
             match &item {
@@ -63,7 +72,7 @@ fn assign(bound: &Bound<'_>, addresses: &Addresses) -> Owners {
                 }
                 Item::Data(range) => stack.extend(addresses.in_data(range).filter_map(rebind)),
             }
-            owners.insert(item, part);
+            owners.insert(item, owner);
         }
     }
     owners

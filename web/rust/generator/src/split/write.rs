@@ -12,7 +12,7 @@ use wasm_encoder::{
     reencode::{Error, Reencode},
 };
 
-use super::{Bound, Item, Owners, part_of_export};
+use super::{Bound, Item, Owners, common_base, part_of_export};
 
 /// The module that every import names. wasm-bindgen's is renamed to this too.
 pub const IMPORTS: &str = "w";
@@ -112,17 +112,22 @@ fn function_name(index: u32) -> String {
 
 fn data(bound: &Bound<'_>, owners: &Owners, part: usize) -> DataSection {
     // Symbols may overlap.
-    let mut byte_owners = vec![usize::MAX; bound.data.len()];
+    let mut byte_owners = vec![None; bound.data.len()];
     for (item, &owner) in owners {
         let Item::Data(range) = item else { continue };
-        byte_owners.iter_mut().take(range.end).skip(range.start).for_each(|byte| *byte = owner.min(*byte));
+        byte_owners
+            .iter_mut()
+            .take(range.end)
+            .skip(range.start)
+            .for_each(|byte| *byte = Some(common_base(owner, byte.unwrap_or(owner))));
     }
-    let addresses: Vec<usize> = (0..bound.data.len()).filter(|&address| byte_owners[address] == part).collect();
+    let addresses: Vec<usize> = (0..bound.data.len()).filter(|&address| byte_owners[address] == Some(part)).collect();
     // Zeros in a later part would overwrite what is there.
     let reach = if part == 0 { GAP } else { 1 };
     let mut section = DataSection::new();
     for run in addresses.chunk_by(|a, b| b - a <= reach) {
-        let bytes = (run[0]..run[run.len() - 1] + 1).map(|at| if byte_owners[at] == part { bound.data[at] } else { 0 });
+        let bytes =
+            (run[0]..run[run.len() - 1] + 1).map(|at| if byte_owners[at] == Some(part) { bound.data[at] } else { 0 });
         section.active(0, &ConstExpr::i32_const(run[0] as i32), bytes);
     }
     section
