@@ -15,6 +15,9 @@ use crate::{
 
 pub(super) type Function<'a> = dyn Fn(&[Tensor]) -> Result<Vec<Tensor>> + 'a;
 
+/// A function of the two arguments at these positions.
+pub(super) type Binary = (Func, [usize; 2]);
+
 /// The length of a stand-in.
 const LANES: usize = 7;
 
@@ -97,7 +100,7 @@ impl<'a> Body<'a> {
 
     /// For each result, the one function of two arguments that it is; if they all are, and have its
     /// gradient. Where `through_casts`, an argument may be converted first.
-    pub fn binaries(&self, through_casts: bool) -> Result<Option<Vec<(Func, [usize; 2])>>> {
+    pub fn binaries(&self, through_casts: bool) -> Result<Option<Vec<Binary>>> {
         let binary = |(result, &root): (&Tensor, &usize)| {
             let (Op::Map(func), [a, b]) = (&self.graph[root].op, &self.graph[root].inputs[..]) else { return None };
             let argument = |vertex: usize| {

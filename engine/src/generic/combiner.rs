@@ -2,7 +2,7 @@
 
 use super::{
     Scan,
-    body::{Body, Function},
+    body::{Binary, Body, Function},
     each,
 };
 use crate::{
@@ -47,7 +47,7 @@ impl<'a> Combiner<'a> {
     /// What each accumulator is combined by, if they all have a built-in reduction.
     pub fn primitives(&self) -> Result<Option<Vec<Func>>> {
         let results = &self.body.results;
-        let primitive = |(own, (func, [a, b])): (usize, (Func, [usize; 2]))| {
+        let primitive = |(own, (func, [a, b])): (usize, Binary)| {
             let has_reduction = match func {
                 Func::And | Func::Or => results[own].dtype() == DType::Bool,
                 _ => matches!(func, Func::Add | Func::Mul | Func::Max | Func::Min),
