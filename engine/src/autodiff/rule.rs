@@ -1,11 +1,5 @@
 //! How an op replaces the gradient of its formula.
 //!
-//! ```ignore
-//! x.softplus_formula()?.with_slope(x, |x, _| x.sigmoid())
-//! y.with_gradient(&[x], |b| b.output.mul(b.grad.sub(b.grad.mul(b.output)?.sum(keep(-1))?)?))
-//! x.sub(x.max(keep(-1))?.detached())
-//! ```
-//!
 //! A rule is written with ordinary ops, which gives the higher derivatives. It has to take tensors
 //! from its argument: one that it captured would be a constant to those. Outside `grad`, none of
 //! these adds anything to the graph.

@@ -60,11 +60,11 @@ impl OpCase {
             let usual = self.inputs.iter().zip(self.inputs(&mut data, dtype, false)?);
             usual.map(|(input, usual)| redrawn(&mut data, input, usual, points, domain)).collect::<Result<Vec<_>>>()
         };
-        let is_within = |domain| {
+        let is_within = |domain| -> Result<bool> {
             let is_finite = self.run(&draw(&Device::cpu(), domain)?)?.is_finite()?.all(..)?;
             Ok(is_finite.read_bytes().now_or_never().expect("the CPU reads at once")? == [1])
         };
-        let domain = DOMAINS.into_iter().find(|&domain| is_within(domain).unwrap_or_else(|_: crate::Error| false));
+        let domain = DOMAINS.into_iter().find(|&domain| is_within(domain).unwrap_or(false));
         draw(device, domain.unwrap_or(DOMAINS[0]))
     }
 
@@ -94,9 +94,19 @@ impl OpCase {
 }
 
 /// The float32 gradient of every op that has one: at smooth points and at ties, and the second at smooth points.
-pub fn gradients() -> Vec<Case> {
+pub(super) fn all() -> Vec<Case> {
     let forms = [(Points::Smooth, Order::First), (Points::Ties, Order::First), (Points::Smooth, Order::Second)];
-    differentiable_ops().flat_map(|op| forms.map(|(points, order)| op.gradient_case(points, order))).collect()
+    differentiable_ops()
+        .flat_map(|op| forms.map(|(points, order)| op.gradient_case(points, order)))
+        .chain(attention(false))
+        .collect()
+}
+
+/// `count` first derivatives, drawn by `seed`. Attention's are left to the kernels' cases, being slow to compile.
+pub fn gradient_sample(seed: u64, count: usize) -> Vec<Case> {
+    let mut ops: Vec<OpCase> = differentiable_ops().filter(|op| !op.name.contains("attention")).collect();
+    fastrand::Rng::with_seed(seed).shuffle(&mut ops);
+    ops.into_iter().take(count).map(|op| op.gradient_case(Points::Ties, Order::First)).collect()
 }
 
 /// The rows whose gradients are checked: all that take and give floats, unless there is a reason not to.

@@ -22,7 +22,7 @@ pub use bench::{Bench, Input, Pace, Work};
 pub use benches::benches;
 pub use compare::{Tolerance, compare, compare_values};
 pub use data::{Data, Fill};
-pub use gradients::{Order, Points, differentiable_ops, gradients};
+pub use gradients::{Order, Points, differentiable_ops, gradient_sample};
 pub use kernels::kernels;
 pub use op_case::OpCase;
 pub use ops::op_cases;
@@ -72,13 +72,7 @@ impl Case {
 /// The whole table: every form of every kernel, every op on every dtype that it takes, every cast,
 /// every gradient, and a hundred random graphs.
 pub fn full() -> Vec<Case> {
-    kernels()
-        .into_iter()
-        .chain(op_products())
-        .chain(gradients())
-        .chain(gradients::attention(false))
-        .chain((0..100).map(random_graph))
-        .collect()
+    kernels().into_iter().chain(op_products()).chain(gradients::all()).chain((0..100).map(random_graph)).collect()
 }
 
 /// A few minutes' worth at most: every form of every kernel, every op once, and a sample of the rest.
@@ -86,10 +80,7 @@ pub fn quick() -> Vec<Case> {
     let mut rng = fastrand::Rng::with_seed(0);
     let ops: Vec<Case> =
         op_cases().into_iter().filter_map(|op| Some(op.case(rng.choice(op.dtypes())?, rng.bool()))).collect();
-    let mut gradients = gradients();
-    rng.shuffle(&mut gradients);
-    gradients.truncate(8);
-    kernels().into_iter().chain(ops).chain(gradients).chain((0..20).map(random_graph)).collect()
+    kernels().into_iter().chain(ops).chain(gradient_sample(0, 8)).chain((0..20).map(random_graph)).collect()
 }
 
 /// `count` cases of op, dtype and layout, drawn by `seed`.

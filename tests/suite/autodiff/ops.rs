@@ -110,19 +110,8 @@ fn narrow_floats_have_gradients_of_their_dtype_near_those_of_float32() {
 
 #[test]
 fn a_sample_of_gradients_agrees_on_the_gpu() {
-    let mut cases = cases::gradients();
-    // All of them, or those whose names contain a text, run with WEFTER_GRADIENTS set.
-    match std::env::var("WEFTER_GRADIENTS") {
-        Ok(text) => {
-            cases = cases::full()
-                .into_iter()
-                .filter(|case| case.name().contains("gradient/") && case.name().contains(&text))
-                .collect()
-        }
-        Err(_) => {
-            fastrand::Rng::with_seed(1).shuffle(&mut cases);
-            cases.truncate(8);
-        }
-    }
-    check_all(&CORE, cases);
+    // With WEFTER_GRADIENTS set, all those run whose names contain its text.
+    let Ok(text) = std::env::var("WEFTER_GRADIENTS") else { return check_all(&CORE, cases::gradient_sample(1, 8)) };
+    let is_named = |name: &str| name.contains("gradient/") && name.contains(&text);
+    check_all(&CORE, cases::full().into_iter().filter(|case| is_named(case.name())));
 }

@@ -9,12 +9,14 @@ use wefter::{Complex, ErrorKind, Result, checkpoint, custom_vjp, prelude::*, val
 
 use crate::support::{assert_fails, on_both};
 
+type Function<'a> = &'a dyn Fn(&Tensor) -> Result<Tensor>;
+
 fn cube(x: &Tensor) -> Result<Tensor> {
     x.mul(x)?.mul(x)?.sum(..)
 }
 
 /// The derivative of the given order.
-fn derivative(order: usize, x: &Tensor, function: &dyn Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+fn derivative(order: usize, x: &Tensor, function: Function) -> Result<Tensor> {
     if order == 0 { function(x) } else { grad(x, |x| derivative(order - 1, x, function)) }
 }
 
@@ -152,7 +154,7 @@ fn gradients_go_inside_compile_and_through_it() {
 fn a_gradient_that_does_not_exist_is_an_error_that_names_the_op() -> Result<()> {
     let x = Device::cpu().tensor([1f32, 2.0])?;
     let elsewhere = Device::cpu();
-    let programs: [(&str, &dyn Fn(&Tensor) -> Result<Tensor>); _] = [
+    let programs: [(&str, Function); _] = [
         ("argmax", &|x| x.argmax(0)),
         ("argmin", &|x| x.argmin(0)?.add(1)?.to_dtype(DType::F32)?.mul(x)?.sum(..)),
         ("bitcast", &|x| x.bitcast(DType::U32)?.bitwise_and(0x7fff_ffff)?.bitcast(DType::F32)?.sum(..)),
