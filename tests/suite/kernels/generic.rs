@@ -238,7 +238,8 @@ fn a_body_that_is_not_elementwise_is_refused() -> Result<()> {
     let device = Device::cpu();
     // The trial run has seven elements, so a tensor of that length must not pass by chance.
     let x = device.iota(7)?.to_dtype(DType::F32)?.eval()?;
-    let bodies: [&dyn Fn(&Tensor) -> Result<Tensor>; _] = [
+    type Body<'a> = &'a dyn Fn(&Tensor) -> Result<Tensor>;
+    let bodies: [Body; _] = [
         &|x| x.sum(..),
         &|x| x.softmax(0),
         &|x| x.flip(&[0]),
