@@ -21,12 +21,7 @@ const bytes = (...values: number[]): Tensor => tensor(Int8Array.from(values));
 const signal = (): Tensor => bytes(1, 10, 2, 20, 3, 30, 4, 40, 5, 50).reshape([5, 2]);
 
 test.each<[string, () => Tensor, string, number[]]>([
-  [
-    "contract",
-    () => contract("k,k->", [bytes(100, -100), tensor([2.5, 1])], { initial: tensor(7) }),
-    "float32",
-    [157],
-  ],
+  ["contract", () => contract("k,k->", [bytes(100, -100), tensor([2.5, 1])], { initial: tensor(7) }), "float32", [157]],
   [
     "convolve",
     () => signal().convolve("wc,wcf->wf", ones([2, 2, 1]), { stride: 2, dilation: 2 }, { dtype: "int32" }),
