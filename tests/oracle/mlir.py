@@ -114,6 +114,7 @@ def results() -> dict[str, Any]:
         "vector.multi_reduction": a.sum(1) + init[:, 0],
         "vector.outerproduct": np.outer(x, y) + z,
         "vector.reduction": j.prod(dtype=j.dtype),
+        "vector.reduction <xor>": np.bitwise_xor.reduce(i),
         "vector.scatter": assigned(base, index[mask], x[mask]),
         "vector.shuffle": np.concatenate([x, y])[[9, 0, 15]],
         "vector.splat": np.full((2, 3), 1.5),

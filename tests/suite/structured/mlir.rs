@@ -6,6 +6,7 @@ use wefter::{
     Result,
     cases::Tolerance,
     prelude::*,
+    reduce,
 };
 
 use super::{Fixture, fixture, rows};
@@ -109,6 +110,7 @@ rows! {
     "vector.multi_reduction" => a.sum([1])?.add(init.select(1, 0)?);
     "vector.outerproduct" => Tensor::einsum("i,j->ij", &[x, y])?.add(z);
     "vector.reduction" => j.prod(..);
+    "vector.reduction <xor>" => reduce(i, .., None, |a, b| a.bitwise_xor(b));
     "vector.scatter" => base.pad(&[[0, 1]], 0)?.index_put(0, &mask.where_cond(index, -1)?, x)?.slice(0, ..-1);
     "vector.shuffle" => Tensor::concat(&[x, y], 0)?.index_select(0, &device.tensor([9, 0, 15])?);
     "vector.splat" => device.full(&[2, 3], 1.5, F32);
