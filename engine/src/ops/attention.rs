@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     DType, Result, Tensor,
-    error::ensure,
+    error::{ensure, error},
     graph::{AttentionShape, Inputs, Op},
     layout::Shape,
     tensor::check_shape,
@@ -39,6 +39,10 @@ pub struct Attention {
     pub length: Option<Tensor>,
     /// The same for the queries. The rest give zeros.
     pub query_length: Option<Tensor>,
+    /// The rate of `dropout` on the weights, after the softmax. With any, a GPU stores the scores.
+    pub dropout: f64,
+    /// The random key that `dropout` draws from.
+    pub dropout_key: Option<Tensor>,
 }
 
 impl Tensor {
@@ -65,6 +69,11 @@ impl Tensor {
             extras.push(self.widened(OP, slopes)?.expand(OP, "alibi", heads)?);
         }
         extras.extend(self.added_to_scores(&options, &by_query(sizes.keys))?);
+        let dropout = (options.dropout != 0.0).then(|| {
+            let missing = || error!(Argument, OP, "dropout needs a dropout_key; make one with random_key");
+            options.dropout_key.as_ref().map(|key| (key, options.dropout)).ok_or_else(missing)
+        });
+        let dropout = dropout.transpose()?;
         if shape.contains(&0) || sizes.keys == 0 {
             return self.float_op(OP, |query| self.device().zeros(&shape, query.dtype()));
         }
@@ -72,11 +81,11 @@ impl Tensor {
             let query = query.mul(options.scale.unwrap_or((sizes.depth as f64).sqrt().recip()))?;
             let inputs: Inputs = [query, key.widen()?, value.widen()?].into_iter().chain(extras).collect();
             let op = Op::Attention(Box::new(sizes));
-            if self.device().backend().implements(&op, self.dtype().compute()) {
+            if dropout.is_none() && self.device().backend().implements(&op, self.dtype().compute()) {
                 let result = Tensor::primitive(self.device(), op, inputs.clone(), &shape, self.dtype().compute())?;
                 attention_gradient::with_gradient(result, sizes, &inputs)
             } else {
-                spelled_out(sizes, &inputs)?.reshaped(&shape)
+                spelled_out(sizes, &inputs, dropout)?.reshaped(&shape)
             }
         })
     }
@@ -181,8 +190,8 @@ fn attention_shape(query: &[usize], key: &[usize], value: &[usize], options: &At
     })
 }
 
-/// Attention from simpler ops, on the inputs of [`Op::Attention`].
-pub(super) fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Tensor> {
+/// Attention from simpler ops, on the inputs of [`Op::Attention`], with the key and rate of any dropout.
+pub(super) fn spelled_out(sizes: AttentionShape, inputs: &[Tensor], dropout: Option<(&Tensor, f64)>) -> Result<Tensor> {
     let AttentionShape { heads, sharing, queries, keys, depth, width, reach: [behind, ahead], sloped } = sizes;
     let (device, groups) = (inputs[0].device(), heads / sharing);
     // The heads that share a key are rows of one product.
@@ -221,6 +230,7 @@ pub(super) fn spelled_out(sizes: AttentionShape, inputs: &[Tensor]) -> Result<Te
     let lowest = -scores.dtype().float_info().expect("the scores are floats").max;
     let weights = scores.sub(scores.detached().max(keep(-1))?.maximum(lowest)?)?.exp()?;
     let total = weights.sum(keep(-1))?;
+    let weights = dropout.map_or(Ok(weights.clone()), |(key, rate)| weights.dropout(key, rate))?;
     let value = exists.where_cond(inputs[2].reshaped(&[groups, keys, width])?, 0)?;
     weights.matmul(&value)?.div(total.eq(0)?.where_cond(1, &total)?)
 }

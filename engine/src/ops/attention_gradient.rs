@@ -55,5 +55,5 @@ fn summarized(
 
 /// The gradient for one input by way of the stored scores.
 fn from_scores(sizes: AttentionShape, inputs: &[Tensor], grad: &Tensor, wanted: usize) -> Result<Tensor> {
-    gradient_of(inputs, wanted, grad, &|inputs| spelled_out(sizes, inputs)?.reshaped(grad.shape()))
+    gradient_of(inputs, wanted, grad, &|inputs| spelled_out(sizes, inputs, None)?.reshaped(grad.shape()))
 }

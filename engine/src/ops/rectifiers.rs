@@ -20,6 +20,17 @@ impl Tensor {
         self.float_op("hardswish", |x| x.mul(x.hardsigmoid()?))
     }
 
+    /// `ln(x / (1 - x))`, which undoes `sigmoid`. With an `eps`, `x` is first clamped to `eps..=1 - eps`.
+    pub fn logit(&self, eps: Option<f64>) -> Result<Tensor> {
+        ensure!(eps.is_none_or(|eps| (0.0..=0.5).contains(&eps)), Argument, "logit", "eps must lie between 0 and 0.5");
+        self.float_op("logit", |x| {
+            let x = eps.map_or(Ok(x.clone()), |eps| x.clamp(eps, 1.0 - eps))?;
+            // Around the zero at a half, the odds less 1 keep the digits that the odds lose.
+            let (small, large) = (x.div(x.rsub(1)?)?.ln()?, x.mul(2)?.sub(1)?.div(x.rsub(1)?)?.log1p()?);
+            x.lt(0.25)?.where_cond(small, large)?.with_slope(&x, |x, _| x.mul(x.rsub(1)?)?.recip())
+        })
+    }
+
     /// `x` where its size exceeds `threshold`, and 0 elsewhere.
     pub fn hardshrink(&self, threshold: f64) -> Result<Tensor> {
         self.float_op("hardshrink", |x| x.abs()?.le(threshold)?.where_cond(0, x))

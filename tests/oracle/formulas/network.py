@@ -57,6 +57,7 @@ def multi_head_attention(*inputs: torch.Tensor) -> torch.Tensor:
 FORMULAS: dict[str, Callable[..., Array]] = {
     "relu6": via_torch(F.relu6),
     "hardsigmoid": via_torch(F.hardsigmoid),
+    "logit": via_torch(torch.logit, eps=0.1875),
     "hardswish": via_torch(F.hardswish),
     "hardshrink": via_torch(F.hardshrink),
     "celu": via_torch(F.celu, alpha=1.5),

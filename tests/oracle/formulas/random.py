@@ -81,6 +81,7 @@ FORMULAS: dict[str, Callable[..., Array]] = {
     "randint": lambda x: (bits(x) % 2).astype(np.int64),
     "randperm": lambda key: randperm(key, 77),
     "dropout": lambda x: np.where(jax.random.bernoulli(key_of(KEY), np.float32(0.75), x.shape), x / 0.75, 0),
+    "attention_dropout": lambda x: FORMULAS["dropout"](np.asarray(jax.nn.softmax(x @ x.T / np.sqrt(11)))) @ x,
 }
 
 ON_STORED: dict[str, Callable[..., Array]] = {

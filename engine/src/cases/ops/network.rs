@@ -47,6 +47,7 @@ table! {
     "network";
     relu6: FLOAT, Equal, ONE, |x| x[0].relu6();
     hardsigmoid: FLOAT, Absolute, ONE, |x| x[0].hardsigmoid();
+    logit: FLOAT, Relative, &[Value(&[3, 21], Unit)], |x| x[0].logit(Some(0.1875));
     hardswish: FLOAT, Absolute, ONE, |x| x[0].hardswish();
     hardshrink: FLOAT, Equal, ONE, |x| x[0].hardshrink(0.5);
     celu: FLOAT, Relative, ONE, |x| x[0].celu(1.5);

@@ -2,10 +2,10 @@
 
 use super::*;
 use crate::{
-    Result, Tensor,
+    Attention, Result, Tensor,
     cases::{
         Fill::{Unit, Wild},
-        Tolerance::{Exact, Relative},
+        Tolerance::{Exact, Relative, Summed},
         op_case::Input::{self, Value},
     },
 };
@@ -30,4 +30,6 @@ table! {
     bernoulli: FLOAT, Exact, ONE, |x| key(x)?.bernoulli(&[2, 7, 11], &x[0]);
     randperm: KEY, Exact, SINGLE, |x| x[0].randperm(77);
     dropout: FLOAT, Relative, ONE, |x| x[0].dropout(&key(x)?, 0.25);
+    attention_dropout: PART, Summed, ONE,
+        |x| x[0].attention(&x[0], &x[0], Attention { dropout: 0.25, dropout_key: Some(key(x)?), ..Attention::default() });
 }
