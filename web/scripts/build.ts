@@ -56,7 +56,7 @@ const shadowGlobals: Plugin = {
 /** `index.js` stands alone. The other entry points import it, and it imports `cpu.js` when that is needed. */
 async function bundle(): Promise<void> {
   await build({
-    input: ["index", "check", "kernels"].map((entry) => join(WEB, "src", `${entry}.ts`)),
+    input: ["index", "full", "kernels", "check"].map((entry) => join(WEB, "src", `${entry}.ts`)),
     preserveEntrySignatures: "allow-extension",
     plugins: [shadowGlobals],
     transform: { target: "es2022" },
@@ -68,14 +68,14 @@ cargo("build", ...GENERATOR_CRATE);
 await run(GENERATOR, "ops", join(ROOT, "engine", "src"), GENERATED);
 cargo("build", ...MODULE_CRATE);
 await run(GENERATOR, "module", join(TARGET_DIR, TARGET, "web", "wefter_web.wasm"), GENERATED);
-await Promise.all(["main", "cpu", "check", "kernels"].map(embed));
+await Promise.all(["main", "cpu", "full", "kernels", "check"].map(embed));
 await listDtypes();
 
 await rm(DIST, { recursive: true, force: true });
 await Promise.all([bundle(), run(process.execPath, TSC, "--project", "tsconfig.build.json")]);
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) await copyFile(join(ROOT, licence), join(WEB, licence));
 
-for (const script of ["index.js", "cpu.js", "check.js", "kernels.js"]) {
+for (const script of ["index.js", "cpu.js", "full.js", "kernels.js", "check.js"]) {
   const bytes = gzipSync(await readFile(join(DIST, script))).length;
   console.log(`dist/${script}: ${(bytes / 1000).toFixed(1)} kB gzipped`);
 }

@@ -9,17 +9,20 @@ import type { Encoder } from "./encode.js";
 import { WefterError, callNames } from "./error.js";
 import * as wasm from "./generated/wefter_web.js";
 import { defaultDevice } from "./init.js";
+import { extras } from "./parts.js";
 import { Tensor } from "./tensor.js";
 
 /** An op's position in the table is the number by which the module knows it. */
 type Op = [name: string, receiver: "tensor" | "device" | "none", parameters: Record<string, Encoder>];
 
-/** Gives `Tensor` and `Device` their ops, and returns those that are also plain functions. */
-export function bind(ops: Op[]): Record<string, unknown> {
+/** Gives `Tensor` and `Device` their ops, and returns those that are also plain functions. The last are extra. */
+export function bind(ops: Op[], firstExtra: number): Record<string, unknown> {
   const functions: Record<string, unknown> = {};
   for (const [number, [name, receiver, parameters]] of ops.entries()) {
     callNames.add(name);
-    const call = caller(number, name, parameters);
+    const call = caller(name, parameters, (words) =>
+      number < firstExtra ? wasm.call(number, words) : (extras.load(name), wasm.callExtra(number, words)),
+    );
     if (receiver === "tensor") {
       const where = `${name}: the tensor`;
       define(Tensor.prototype, name, function (this: Tensor, ...values: unknown[]) {
@@ -37,7 +40,11 @@ export function bind(ops: Op[]): Record<string, unknown> {
   return functions;
 }
 
-function caller(number: number, name: string, parameters: Op[2]): (words: number[], values: unknown[]) => unknown {
+function caller(
+  name: string,
+  parameters: Op[2],
+  send: (words: number[]) => unknown,
+): (words: number[], values: unknown[]) => unknown {
   const encoders = Object.entries(parameters).map(([key, encode], index) => ({
     encode,
     index,
@@ -49,7 +56,7 @@ function caller(number: number, name: string, parameters: Op[2]): (words: number
       throw new WefterError("Argument", `${name}: there are too many arguments for ${usage}`);
     }
     for (const { encode, index, where } of encoders) encode(values[index], where, words);
-    return adopt(wasm.call(number, words));
+    return adopt(send(words));
   };
 }
 

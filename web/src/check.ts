@@ -10,7 +10,7 @@ import { requestAdapter, withAdapter } from "./host.js";
 // With this, the bundler leaves what both entry points use in `index.js`.
 import "./index.js";
 import type { DeviceOptions } from "./init.js";
-import { extend, loadCpu, once } from "./parts.js";
+import { extend, loadMain, once } from "./parts.js";
 
 /** A case that has just run. */
 export interface CheckProgress {
@@ -44,7 +44,7 @@ export interface CheckReport {
   readonly unusedTemplates: string[];
 }
 
-const load = once(async (call: string) => extend(await loadCpu(call), embedded));
+const load = once(async () => extend(await loadMain(), embedded));
 
 /** Runs every form of every kernel, and a seeded sample of the ops, against the CPU reference. */
 export async function check(options: CheckOptions = {}): Promise<CheckReport> {
@@ -52,7 +52,7 @@ export async function check(options: CheckOptions = {}): Promise<CheckReport> {
   const { gpu, tier, powerPreference, sample = 100, seed = 0, onProgress, signal } = options;
   if (sample !== "all" && sample >>> 0 !== sample) refuse("check: options.sample", 'a count or "all"', sample);
   if (seed >>> 0 !== seed) refuse("check: options.seed", "a whole number of 32 bits", seed);
-  const [adapter] = await Promise.all([requestAdapter("check", gpu, powerPreference), load("check")]);
+  const [adapter] = await Promise.all([requestAdapter("check", gpu, powerPreference), load()]);
   const session = await withAdapter(adapter, () => CaseTable.open(tier, sample === "all" ? undefined : sample, seed));
   try {
     const names = session.names();

@@ -1,6 +1,6 @@
 /**
  * Loads the WebAssembly module, which the build has cut into parts. Each part adds its exports to
- * those of the parts before it, which are also its imports.
+ * those of the main one, which are also its imports.
  *
  * @internal
  */
@@ -25,11 +25,10 @@ export async function extend(exports: Exports, part: string): Promise<Exports> {
   return Object.assign(exports, instance.exports);
 }
 
-/** The exports, once there are any. */
-export let loaded: Exports | undefined;
+let main: Exports | undefined;
 
 /** All that a GPU device needs. */
-export const loadMain = once(async () => (loaded = await instantiate({ module_or_path: unpack(embedded) })));
+export const loadMain = once(async () => (main = await instantiate({ module_or_path: unpack(embedded) })));
 
 /** That and the CPU's kernels, which are a download of their own. */
 export const loadCpu = once(async (call: string) => {
@@ -40,3 +39,21 @@ export const loadCpu = once(async (call: string) => {
   const [exports, part] = await Promise.all([loadMain(), download]);
   return extend(exports, part.embedded);
 });
+
+/** A function that loads `part` at once, the first time that a call needs it. Importing a part then slows no start. */
+export function onDemand(part: string): (call: string) => void {
+  let isLoaded = false;
+  return (call) => {
+    if (isLoaded) return;
+    if (!main) throw new WefterError("NoAdapter", `${call}: there is no device yet; await init() first`);
+    Object.assign(main, new WebAssembly.Instance(new WebAssembly.Module(unpack(part)), { w: { ...main } }).exports);
+    isLoaded = true;
+  };
+}
+
+/** Loads the extra ops. `wefter/full` replaces it with a function that can. */
+export const extras = {
+  load(call: string): void {
+    throw new WefterError("Argument", `${call}: this call is not in the main download; import "wefter/full" for it`);
+  },
+};

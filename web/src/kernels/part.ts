@@ -4,16 +4,7 @@
  * @internal
  */
 
-import { unpack } from "../embedded.js";
 import { embedded } from "../generated/kernels.js";
-import { defaultDevice } from "../init.js";
-import { loaded } from "../parts.js";
+import { onDemand } from "../parts.js";
 
-export function loadPart(call: string): void {
-  // Only a device loads the main part, so this throws.
-  if (!loaded) defaultDevice(call);
-  else if (!("kernelsLaunch" in (loaded as object))) {
-    const { exports } = new WebAssembly.Instance(new WebAssembly.Module(unpack(embedded)), { w: { ...loaded } });
-    Object.assign(loaded, exports);
-  }
-}
+export const loadPart = onDemand(embedded);

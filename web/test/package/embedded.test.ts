@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 
 import { unpack } from "../../src/embedded.js";
 
-test.each(["main", "cpu", "check"])("the part %s unpacks byte for byte", (name) => {
+test.each(["main", "cpu", "full", "kernels", "check"])("the part %s unpacks byte for byte", (name) => {
   const module = resolve(import.meta.dirname, `../../src/generated/${name}.wasm`);
   expect(readFileSync(module).equals(unpack(readFileSync(`${module}.lzma`, "base64")))).toBe(true);
 });

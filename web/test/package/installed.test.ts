@@ -40,7 +40,9 @@ function write(name: string, contents: string | Uint8Array): string {
 
 /** A page that runs `script` with no build step. */
 function plainPage(name: string, script: string): string {
-  const others = ["check", "kernels"].map((entry) => [`wefter/${entry}`, ENTRY.replace("index", entry)] as const);
+  const others = ["full", "kernels", "check"].map(
+    (entry) => [`wefter/${entry}`, ENTRY.replace("index", entry)] as const,
+  );
   const imports = JSON.stringify({ imports: { wefter: ENTRY, ...Object.fromEntries(others) } });
   return write(
     name,
@@ -83,6 +85,20 @@ test("a copy of the package without the CPU's part says what is missing", () => 
   expect(run(process.execPath, write("lacking.js", script))).toContain(
     "init: the CPU device's code, cpu.js, could not",
   );
+});
+
+test("an extra op says which import it needs, and works after that; Node has it anyway", async () => {
+  const script = `import { init, ones } from "wefter";
+    await init();
+    const product = () => ones([2, 3]).groupedMatmul(ones([1, 3, 1]), ones([1], "int32").add(1)).data();
+    try { console.log(await product()); } catch (error) { console.log(error.message); }
+    await import("wefter/full");
+    console.log(await product());`;
+  const result = "Float32Array(2) [ 3, 3 ]";
+  expect(run(process.execPath, write("extra.js", script))).toBe(`${result}\n${result}\n`);
+  await using site = await serve(app);
+  const refusal = 'groupedMatmul: this call is not in the main download; import "wefter/full" for it';
+  expect(await logsOf(`${site.url}/${plainPage("extra.html", script + DONE)}`)).toEqual([refusal, result]);
 });
 
 test("the snippet runs in a Worker", async () => {

@@ -1,3 +1,5 @@
+import "wefter/full";
+
 import { runOn } from "./target.js";
 
 runOn({ device: "gpu" });

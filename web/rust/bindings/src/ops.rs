@@ -11,6 +11,15 @@ pub fn call(op: usize, #[wasm_bindgen(unchecked_param_type = "number[]")] words:
     Ok(generated::dispatch(op, &mut Words(words.iter()))?)
 }
 
+/// The same for the ops of `wefter/full`. Whatever only this reaches is a download of its own.
+#[wasm_bindgen(js_name = callExtra, unchecked_return_type = "unknown")]
+pub fn call_extra(
+    op: usize,
+    #[wasm_bindgen(unchecked_param_type = "number[]")] words: &[f64],
+) -> Result<JsValue, Thrown> {
+    Ok(generated::dispatch_extra(op, &mut Words(words.iter()))?)
+}
+
 /// What an op may return.
 pub trait Output {
     fn into_js(self) -> JsValue;

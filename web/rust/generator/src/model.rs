@@ -1,8 +1,11 @@
 //! The op list, as both languages see it.
 
+/// The files and folders under `ops/` whose ops only `wefter/full` has, to keep the main download in its budget.
+pub const EXTRA_FAMILIES: &[&str] = &["cache", "experts", "layouts", "lcg", "packing", "scaled"];
+
 /// The ops, and the types that are declared beside them.
 pub struct Api {
-    /// Ops of one signature are neighbours. An op's position is its number on the wire.
+    /// The extra ops come last, and ops of one signature are neighbours. An op's position is its number on the wire.
     pub ops: Vec<Op>,
     pub options: Vec<Options>,
     pub choices: Vec<Choice>,
@@ -14,6 +17,8 @@ pub struct Op {
     pub signature: Signature,
     /// One for each of the signature's parameters.
     pub parameter_names: Vec<String>,
+    /// Whether it is of one of the [`EXTRA_FAMILIES`].
+    pub is_extra: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,10 +9,11 @@ use crate::model::{Api, Choice, LEAVES, Member, Op, Options, Receiver, Signature
 /// The ops that take host data. `web/src/device.ts` binds them, as `tensor` and `fromBytes`.
 const TAKE_HOST_DATA: [&str; 3] = ["tensor", "from_slice", "from_bytes"];
 
-/// Every public function of `Tensor` and `Device` among `items`, with the types that they use.
-pub fn api(items: &[Item]) -> Result<Api> {
+/// Every public function of `Tensor` and `Device` among `items`, with the types that they use. Those
+/// from the item `first_extra` on are extra.
+pub fn api(items: &[Item], first_extra: usize) -> Result<Api> {
     let mut parser = Parser { items, api: Api { ops: Vec::new(), options: Vec::new(), choices: Vec::new() } };
-    for item in items {
+    for (position, item) in items.iter().enumerate() {
         let Item::Impl(block) = item else { continue };
         let owner = text(&block.self_ty);
         if block.trait_.is_some() || !matches!(&*owner, "Tensor" | "Device") {
@@ -21,7 +22,7 @@ pub fn api(items: &[Item]) -> Result<Api> {
         for member in &block.items {
             match member {
                 ImplItem::Fn(op) if is_public(&op.vis) && !TAKE_HOST_DATA.contains(&&*text(&op.sig.ident)) => {
-                    let parsed = parser.op(&owner, op);
+                    let parsed = parser.op(&owner, op, position >= first_extra);
                     parser.api.ops.push(parsed.with_context(|| format!("cannot bind {owner}::{}", op.sig.ident))?);
                 }
                 ImplItem::Macro(call) => bail!("cannot see the ops that {}! may define", text(&call.mac.path)),
@@ -29,7 +30,7 @@ pub fn api(items: &[Item]) -> Result<Api> {
             }
         }
     }
-    parser.api.ops.sort_by(|a, b| a.signature.cmp(&b.signature));
+    parser.api.ops.sort_by(|a, b| (a.is_extra, &a.signature).cmp(&(b.is_extra, &b.signature)));
     Ok(parser.api)
 }
 
@@ -61,7 +62,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn op(&mut self, owner: &str, op: &syn::ImplItemFn) -> Result<Op> {
+    fn op(&mut self, owner: &str, op: &syn::ImplItemFn, is_extra: bool) -> Result<Op> {
         let (mut receiver, mut parameters, mut parameter_names) = (Receiver::None, Vec::new(), Vec::new());
         for input in &op.sig.inputs {
             match input {
@@ -86,7 +87,13 @@ impl Parser<'_> {
         let output = self.output(awaited.unwrap_or(returned))?;
         let is_async = awaited.is_some() || op.sig.asyncness.is_some();
         let Member { name, docs } = member(&op.sig.ident, &op.attrs);
-        Ok(Op { name, docs, signature: Signature { receiver, parameters, output, is_async }, parameter_names })
+        Ok(Op {
+            name,
+            docs,
+            signature: Signature { receiver, parameters, output, is_async },
+            parameter_names,
+            is_extra,
+        })
     }
 
     fn output(&mut self, returned: &syn::Type) -> Result<Type> {

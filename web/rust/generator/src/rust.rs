@@ -1,4 +1,4 @@
-//! Writes the dispatcher: the one function through which JavaScript calls every op.
+//! Writes the dispatcher: the functions through which JavaScript calls every op.
 //!
 //! Arguments are decoded once for each signature, so another op of a known signature adds only a
 //! function pointer to the module.
@@ -6,20 +6,26 @@
 use crate::model::{Api, Choice, Member, Op, Options, Receiver, Type};
 
 pub fn dispatcher(api: &Api) -> String {
-    let (mut arms, mut first) = (String::new(), 0);
+    let (main, extra) = api.ops.split_at(api.ops.partition_point(|op| !op.is_extra));
+    let decoders: String = api.options.iter().map(options).chain(api.choices.iter().map(choice)).collect();
+    dispatch("dispatch", main, 0) + &dispatch("dispatch_extra", extra, main.len()) + &decoders
+}
+
+/// The function `name`, which runs `ops`. They are numbered from `first`.
+fn dispatch(name: &str, ops: &[Op], mut first: usize) -> String {
+    let mut arms = String::new();
     // A future's type is its op's own, so async ops cannot share a table.
-    for ops in api.ops.chunk_by(|a, b| a.signature == b.signature && !a.signature.is_async) {
+    for ops in ops.chunk_by(|a, b| a.signature == b.signature && !a.signature.is_async) {
         arms += &arm(first, ops);
         first += ops.len();
     }
-    let decoders: String = api.options.iter().map(options).chain(api.choices.iter().map(choice)).collect();
     format!(
-        "pub fn dispatch(op: usize, words: &mut Words<'_>) -> Result<JsValue> {{
+        "pub fn {name}(op: usize, words: &mut Words<'_>) -> Result<JsValue> {{
     match op {{
 {arms}        _ => unreachable!(),
     }}
 }}
-{decoders}"
+"
     )
 }
 

@@ -59,6 +59,7 @@ pub fn ops(api: &Api) -> String {
     };
     let types: String = api.choices.iter().map(union).chain(api.options.iter().map(interface)).collect();
     let rows: String = api.ops.iter().map(|op| row(api, op)).collect();
+    let first_extra = api.ops.partition_point(|op| !op.is_extra);
     let tensor = declare(&[Receiver::Tensor, Receiver::OwnedTensor], &method);
     let device = declare(&[Receiver::Device], &method);
     let functions = declare(&[Receiver::Device, Receiver::None], &function);
@@ -69,7 +70,7 @@ import * as encode from "../encode.js";
 import type {{ Tensor }} from "../tensor.js";
 
 const functions = bind([
-{rows}]);
+{rows}], {first_extra});
 
 {types}/** The ops of a tensor. Each checks its operands at once, and computes nothing until a result is needed. */
 export interface TensorOps {{
@@ -167,7 +168,9 @@ fn docs(api: &Api, op: &Op, indent: &str) -> String {
         _ => (ty == "encode.Axes").then(|| format!("@param {name} - By default all of them.")),
     };
     let update = (op.signature.receiver == Receiver::OwnedTensor).then(|| UPDATE_NOTE.to_owned());
-    let notes: Vec<String> = update.into_iter().chain(parameters(api, op).into_iter().filter_map(note)).collect();
+    let extra = op.is_extra.then(|| r#"@remarks In a browser, it needs `import "wefter/full"`."#.to_owned());
+    let notes: Vec<String> =
+        update.into_iter().chain(extra).chain(parameters(api, op).into_iter().filter_map(note)).collect();
     comment(&op.docs, &notes, indent)
 }
 
@@ -269,7 +272,7 @@ mod tests {
     use anyhow::Result;
 
     fn bind(source: &str) -> Result<String> {
-        Ok(super::ops(&crate::parse::api(&syn::parse_file(source)?.items)?))
+        Ok(super::ops(&crate::parse::api(&syn::parse_file(source)?.items, usize::MAX)?))
     }
 
     #[test]

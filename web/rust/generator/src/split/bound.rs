@@ -16,7 +16,7 @@ pub struct Bound<'a> {
     /// The first holds the functions whose address is taken.
     pub(super) tables: Vec<TableType>,
     pub(super) memories: Vec<MemoryType>,
-    pub(super) exports: Vec<Export<'a>>,
+    exports: Vec<Export<'a>>,
     /// Each slot of the first table, with its function.
     slots: Vec<(usize, u32)>,
     /// The contents of memory, from address 0.
@@ -125,8 +125,12 @@ impl<'a> Bound<'a> {
         self.slots.iter().copied()
     }
 
-    pub(super) fn exported_functions(&self) -> impl Iterator<Item = (&'a str, u32)> {
-        self.exports.iter().filter(|export| export.kind == ExternalKind::Func).map(|export| (export.name, export.index))
+    pub(super) fn exports_of(&self, part: usize) -> impl Iterator<Item = Export<'a>> {
+        self.exports.iter().copied().filter(move |export| super::part_of_export(export.name) == part)
+    }
+
+    pub(super) fn exported_functions(&self, part: usize) -> impl Iterator<Item = u32> {
+        self.exports_of(part).filter(|export| export.kind == ExternalKind::Func).map(|export| export.index)
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Addresses {
     /// By position in the code section, and by address in memory.
     in_code: BTreeMap<usize, Item>,
     in_data: BTreeMap<usize, Item>,
+    /// Where the constants end. The linker makes them the first segment.
+    constants_end: usize,
 }
 
 impl Addresses {
@@ -39,7 +41,11 @@ impl Addresses {
                     for segment in section {
                         let segment = segment?;
                         let DataKind::Active { offset_expr, .. } = &segment.kind else { continue };
-                        segments.push((segment.range.end - segment.data.len() - start, constant(offset_expr)?));
+                        let address = constant(offset_expr)?;
+                        if segments.is_empty() {
+                            this.constants_end = address + segment.data.len();
+                        }
+                        segments.push((segment.range.end - segment.data.len() - start, address));
                     }
                 }
                 Payload::CustomSection(section) => match section.as_known() {
@@ -79,6 +85,10 @@ impl Addresses {
         Ok(this)
     }
 
+    pub fn is_variable(&self, item: &Item) -> bool {
+        matches!(item, Item::Data(range) if range.end > self.constants_end)
+    }
+
     pub fn knows(&self, function: u32) -> bool {
         (function as usize) < self.bodies.len()
     }
@@ -88,8 +98,8 @@ impl Addresses {
         self.in_code.range(body).map(|(_, item)| item.clone())
     }
 
-    pub fn in_data(&self, addresses: &Range<usize>) -> impl Iterator<Item = Item> {
-        self.in_data.range(addresses.clone()).map(|(_, item)| item.clone())
+    pub fn in_data(&self, addresses: Range<usize>) -> impl Iterator<Item = Item> {
+        self.in_data.range(addresses).map(|(_, item)| item.clone())
     }
 }
 

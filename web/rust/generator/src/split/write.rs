@@ -1,4 +1,4 @@
-//! Writes one part as a module. The first imports from JavaScript, and the others from those before them.
+//! Writes one part as a module. The main one imports from JavaScript, and the others from it.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -12,7 +12,7 @@ use wasm_encoder::{
     reencode::{Error, Reencode},
 };
 
-use super::{Bound, Item, Owners, common_base, part_of_export};
+use super::{Bound, Contents, Item};
 
 /// The module that every import names. wasm-bindgen's is renamed to this too.
 pub const IMPORTS: &str = "w";
@@ -31,14 +31,13 @@ impl Reencode for Numbering {
     }
 }
 
-pub fn part(bound: &Bound<'_>, owners: &Owners, part: usize) -> Result<Vec<u8>> {
-    let owner = |index: u32| owners.get(&Item::Function(index)).copied();
-    let owned_by = |part: usize| (0..bound.functions.len() as u32).filter(move |&index| owner(index) == Some(part));
+pub fn part(bound: &Bound<'_>, parts: &[Contents], part: usize) -> Result<Vec<u8>> {
+    let holds = |part: usize, index: u32| parts[part].contains(&Item::Function(index));
+    let owned_by = |part: usize| (0..bound.functions.len() as u32).filter(move |&index| holds(part, index));
     let (supplied, mut own): (Vec<u32>, Vec<u32>) = owned_by(part).partition(|&index| bound[index].body.is_none());
     let borrowed_by = |part: usize| -> BTreeSet<u32> {
-        let exported = bound.exported_functions().filter(|(name, _)| part_of_export(name) == part);
         let called = owned_by(part).flat_map(|index| bound[index].callees.iter().copied());
-        called.chain(exported.map(|(_, index)| index)).filter(|&index| owner(index) != Some(part)).collect()
+        called.chain(bound.exported_functions(part)).filter(|&index| !holds(part, index)).collect()
     };
     let imported: Vec<u32> = supplied.into_iter().chain(borrowed_by(part)).collect();
     // Functions that start alike tend to go on alike, and compress best side by side.
@@ -77,11 +76,11 @@ pub fn part(bound: &Bound<'_>, owners: &Owners, part: usize) -> Result<Vec<u8>> 
         share(ExportKind::Global, index, numbering.global_type(global.ty)?.into());
         numbering.parse_global(&mut globals, global)?;
     }
-    for &export in bound.exports.iter().filter(|export| part_of_export(export.name) == part) {
+    for export in bound.exports_of(part) {
         numbering.parse_export(&mut exports, export)?;
     }
-    let lent: BTreeSet<u32> = (part + 1..super::PARTS.len()).flat_map(borrowed_by).collect();
-    for index in lent.into_iter().filter(|&index| owner(index) == Some(part)) {
+    let lent: BTreeSet<u32> = (1..parts.len()).filter(|_| part == 0).flat_map(borrowed_by).collect();
+    for index in lent {
         exports.export(&function_name(index), ExportKind::Func, numbering.0[&index]);
     }
 
@@ -90,7 +89,7 @@ pub fn part(bound: &Bound<'_>, owners: &Owners, part: usize) -> Result<Vec<u8>> 
         functions.function(ty);
         numbering.parse_function_body(&mut code, body)?;
     }
-    let slots: Vec<_> = bound.table().filter(|&(_, index)| owner(index) == Some(part)).collect();
+    let slots: Vec<_> = bound.table().filter(|&(_, index)| holds(part, index)).collect();
     for run in slots.chunk_by(|a, b| a.0 + 1 == b.0) {
         let functions = run.iter().map(|(_, index)| numbering.0[index]).collect();
         elements.active(None, &ConstExpr::i32_const(run[0].0 as i32), Elements::Functions(functions));
@@ -101,7 +100,7 @@ pub fn part(bound: &Bound<'_>, owners: &Owners, part: usize) -> Result<Vec<u8>> 
     if part == 0 {
         module.section(&tables).section(&memories).section(&globals);
     }
-    module.section(&exports).section(&elements).section(&code).section(&data(bound, owners, part));
+    module.section(&exports).section(&elements).section(&code).section(&data(bound, &parts[part], part == 0));
     Ok(module.finish())
 }
 
@@ -110,24 +109,18 @@ fn function_name(index: u32) -> String {
     format!("f{index}")
 }
 
-fn data(bound: &Bound<'_>, owners: &Owners, part: usize) -> DataSection {
-    // Symbols may overlap.
-    let mut byte_owners = vec![None; bound.data.len()];
-    for (item, &owner) in owners {
+fn data(bound: &Bound<'_>, contents: &Contents, is_main: bool) -> DataSection {
+    let mut is_held = vec![false; bound.data.len()];
+    for item in contents {
         let Item::Data(range) = item else { continue };
-        byte_owners
-            .iter_mut()
-            .take(range.end)
-            .skip(range.start)
-            .for_each(|byte| *byte = Some(common_base(owner, byte.unwrap_or(owner))));
+        is_held.iter_mut().take(range.end).skip(range.start).for_each(|byte| *byte = true);
     }
-    let addresses: Vec<usize> = (0..bound.data.len()).filter(|&address| byte_owners[address] == Some(part)).collect();
-    // Zeros in a later part would overwrite what is there.
-    let reach = if part == 0 { GAP } else { 1 };
+    let addresses: Vec<usize> = (0..bound.data.len()).filter(|&address| is_held[address]).collect();
+    // Zeros in another part would overwrite what is there.
+    let reach = if is_main { GAP } else { 1 };
     let mut section = DataSection::new();
     for run in addresses.chunk_by(|a, b| b - a <= reach) {
-        let bytes =
-            (run[0]..run[run.len() - 1] + 1).map(|at| if byte_owners[at] == Some(part) { bound.data[at] } else { 0 });
+        let bytes = (run[0]..run[run.len() - 1] + 1).map(|at| if is_held[at] { bound.data[at] } else { 0 });
         section.active(0, &ConstExpr::i32_const(run[0] as i32), bytes);
     }
     section
