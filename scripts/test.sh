@@ -5,4 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/software-gpu.sh
 
 cargo test --workspace --locked "$@"
-[ $# -gt 0 ] || web/test.sh
+if [ $# -eq 0 ]; then
+    web/test.sh
+    demo/test.sh
+fi

@@ -1,0 +1,11 @@
+// First steps
+// All of "wefter" is in scope. show() displays a value.
+const a = arange(0, 12).reshape([3, 4]);
+show(a, "a");
+
+// Nothing has run yet. The product, the bias and the
+// activation will be fused into one kernel.
+const y = a.matmul(a.t()).sub(100).relu();
+show(y, "relu(a aᵀ − 100)");
+
+show(y.div(100).softmax(-1), "softmax of each row");
