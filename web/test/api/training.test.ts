@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import {
+  type DType,
   type Tensor,
   checkpoint,
   compile,
   dispose,
+  fromBytes,
   loadSafetensors,
   nn,
   ones,
@@ -114,7 +116,11 @@ test("a refused step or state leaves the trainer as it was", async () => {
 
 test("every dtype of the format is saved, and another is refused", async () => {
   const dtypes = ["bool", "uint8", "int16", "bfloat16", "float4_e2m1fn", "float8_e5m2", "int64", "complex64"] as const;
-  const tensors = Object.fromEntries(dtypes.map((dtype) => [dtype, tensor([1, 0, 2, 3]).toDtype(dtype).flip([0])]));
+  const filled = (dtype: DType): Tensor => {
+    const bytes = Uint8Array.from({ length: zeros([4], dtype).byteLength }, (_, position) => position % 2);
+    return fromBytes(bytes, [4], dtype);
+  };
+  const tensors = Object.fromEntries(dtypes.map((dtype) => [dtype, filled(dtype)]));
   const loaded = await loadSafetensors(await saveSafetensors({ ...tensors, empty: zeros([0, 2]) }));
   for (const dtype of dtypes) {
     expect([loaded[dtype]?.dtype, await loaded[dtype]?.bytes()]).toEqual([dtype, await tensors[dtype]?.bytes()]);
