@@ -1,7 +1,7 @@
 import { type Page, expect } from "@playwright/test";
 
 import { FILES, greedy } from "./tiny-model";
-import { press, test } from "./visit";
+import { press, test, withoutWebGpu } from "./visit";
 
 const LOCAL = Object.entries(FILES).map(([name, buffer]) => ({ name, buffer, mimeType: "application/octet-stream" }));
 
@@ -36,6 +36,7 @@ test.describe("with a stand-in for the Hub", () => {
   test.use({ expectedErrors: /status of 503/ });
 
   test("a failed download is tried again, kept, and loaded in each quantisation", async ({ page, context }) => {
+    await withoutWebGpu(page);
     const requests: string[] = [];
     await context.route("https://huggingface.co/**", (route) => {
       const name = route.request().url().replace(/.*\//, "");
@@ -56,8 +57,8 @@ test.describe("with a stand-in for the Hub", () => {
       await page.getByRole("radio", { name }).check();
       sizes.push(Number(/([\d.]+) kB/.exec(await page.getByText(`Ready. The ${name} weights`).innerText())?.[1]));
     }
-    const [original = NaN, int4 = NaN, ...bytewide] = sizes;
-    for (const size of bytewide) expect([int4 < size, size < original]).toEqual([true, true]);
+    const [original = NaN, ...quantised] = sizes;
+    for (const size of quantised) expect(size).toBeLessThan(0.7 * original);
     expect((await ask(page, "weft")).slice(0, 4)).toBe(greedy(["weft"], 4));
     expect(requests.toSorted()).toEqual([...Object.keys(FILES), "model.safetensors"].toSorted());
   });

@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import { DTYPES } from "wefter";
 
-import { figure, numberIn, press, test } from "./visit";
+import { figure, numberIn, press, test, withoutWebGpu } from "./visit";
 
 test("a number is cast, its bits flip, and a picture loses more to fewer bits", async ({ page }) => {
   await page.goto("./#/formats");
@@ -22,7 +22,7 @@ test("a number is cast, its bits flip, and a picture loses more to fewer bits", 
 });
 
 test("every dtype can be picked", async ({ page }) => {
-  await page.addInitScript("delete Navigator.prototype.gpu");
+  await withoutWebGpu(page);
   await page.goto("./#/formats");
   await page.getByRole("radio", { name: "Weights" }).check();
   for (const dtype of DTYPES) {

@@ -1,6 +1,6 @@
 import { type Page, expect } from "@playwright/test";
 
-import { figure, numberIn, press, test } from "./visit";
+import { figure, numberIn, press, test, withoutWebGpu } from "./visit";
 
 /** The brightest red in a square around the middle of the canvas, as the screen shows it. */
 async function glow(page: Page, side: number): Promise<number> {
@@ -38,7 +38,7 @@ test("the pattern runs, answers the pointer, and comes back after the GPU is los
 });
 
 test("without WebGPU it says so and runs on the CPU, and every page fits a phone", async ({ page }) => {
-  await page.addInitScript("delete Navigator.prototype.gpu");
+  await withoutWebGpu(page);
   await page.setViewportSize({ width: 360, height: 700 });
   await page.goto("./");
   await expect(page.getByText("This browser offers no WebGPU.")).toBeVisible();

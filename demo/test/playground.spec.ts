@@ -1,6 +1,6 @@
 import { type Page, expect } from "@playwright/test";
 
-import { press, test } from "./visit";
+import { press, test, withoutWebGpu } from "./visit";
 
 async function run(page: Page, code: string): Promise<void> {
   await page.getByRole("textbox", { name: "Code" }).fill(code);
@@ -51,12 +51,8 @@ test("a link carries the code, which waits for Run", async ({ page }) => {
   await expect(page.locator(".result")).toHaveText("naïve [3, 4]");
 });
 
-test("every example runs", async ({ page, context }) => {
-  // On the CPU, which has no shaders to compile.
-  await context.route("**/assets/worker-*.js", async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, body: `delete WorkerNavigator.prototype.gpu;${await response.text()}` });
-  });
+test("every example runs", async ({ page }) => {
+  await withoutWebGpu(page);
   await page.goto("./#/playground");
   await expect(page.getByText("The CPU runs each op by itself.")).toBeVisible();
   for (const label of await page.getByRole("option").allInnerTexts()) {

@@ -66,6 +66,15 @@ export const test = base.extend<{ expectedErrors: RegExp | undefined }>({
   },
 });
 
+/** Takes WebGPU from the page and its Workers. The CPU has no shaders to compile, and so is quick to test on. */
+export async function withoutWebGpu(page: Page): Promise<void> {
+  await page.addInitScript("delete Navigator.prototype.gpu");
+  await page.context().route("**/assets/worker-*.js", async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: `delete WorkerNavigator.prototype.gpu;${await response.text()}` });
+  });
+}
+
 export function press(page: Page, name: string): Promise<void> {
   return page.getByRole("button", { name, exact: true }).click();
 }

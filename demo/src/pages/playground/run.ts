@@ -1,6 +1,7 @@
 /** Runs a visitor's code, in the Worker. */
 
 import * as wefter from "wefter/full";
+import * as ownOps from "wefter/kernels";
 
 import { type Output, describe } from "./describe";
 
@@ -40,7 +41,7 @@ export async function runCode(code: string): Promise<Outcome> {
     if (values.some((value) => value instanceof wefter.Tensor)) for (const value of values) show(value);
     else show(values);
   };
-  const names = { ...wefter, device, show, console: { ...console, log } };
+  const names = { ...wefter, ...ownOps, device, show, console: { ...console, log } };
 
   let problem: Problem | undefined;
   const attempt = async (work: () => Promise<unknown>): Promise<void> => {
@@ -65,7 +66,9 @@ export async function runCode(code: string): Promise<Outcome> {
 
 async function execute(code: string, names: Record<string, unknown>): Promise<void> {
   // The imports are in scope already. Their lines stay, so that the others keep their numbers.
-  const body = code.replace(/^import\s[^;]*?from\s*["']wefter(\/full)?["'];?/gm, (text) => text.replace(/.+/g, ""));
+  const body = code.replace(/^import\s[^;]*?from\s*["']wefter(\/full|\/kernels)?["'];?/gm, (text) =>
+    text.replace(/.+/g, ""),
+  );
   const source = `(${Object.keys(names).join()}) => (async () => { "use strict"; ${body}\n})()\n//# sourceURL=${FILE}`;
   const program = (0, eval)(source) as (...values: unknown[]) => Promise<void>;
   await program(...Object.values(names));

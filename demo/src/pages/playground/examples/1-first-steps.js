@@ -3,8 +3,8 @@
 const a = arange(0, 12).reshape([3, 4]);
 show(a, "a");
 
-// Nothing has run yet. The product, the bias and the
-// activation will be fused into one kernel.
+// These calls only build a graph. When y is needed,
+// they run fused as one kernel.
 const y = a.matmul(a.t()).sub(100).relu();
 show(y, "relu(a aᵀ − 100)");
 
