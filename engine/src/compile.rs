@@ -52,7 +52,7 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
         self.call_taking(&mut arguments.into_iter().collect())
     }
 
-    /// [`call`](Self::call), which leaves the arguments where they are unless it comes to replay.
+    /// [`call`](Self::call), which leaves the arguments where they are unless the kernels come to run.
     pub(crate) fn call_taking(&self, arguments: &mut Vec<Tensor>) -> Result<Vec<Tensor>> {
         // Inside another recording or a gradient, this function becomes part of that. Text is worked
         // on by the host, so there is nothing to replay.
@@ -72,7 +72,7 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
                 recording
             }
         };
-        recording.replay(&device, std::mem::take(arguments))
+        recording.replay(&device, arguments)
     }
 }
 
@@ -116,6 +116,9 @@ impl Recording {
         );
         let (capture, plan) = plan_variable_part(device, &results)?;
 
+        // A buffer that the device cannot have is refused now, while the arguments are whole.
+        plan.largest_buffer().map(|bytes| device.backend().allocate(bytes)).transpose()?;
+
         let vertices: Vec<_> = arguments.iter().map(|argument| capture.index_of(&argument.node)).collect();
         let is_foreign = |(vertex, node): (usize, &Arc<Node>)| {
             node.traced && !node.is_pending() && !vertices.contains(&Some(vertex))
@@ -145,12 +148,12 @@ impl Recording {
         })
     }
 
-    fn replay(&self, device: &Device, arguments: Vec<Tensor>) -> Result<Vec<Tensor>> {
-        let used =
-            arguments.into_iter().zip(&self.arguments).filter_map(|(argument, vertex)| Some((argument, (*vertex)?)));
+    fn replay(&self, device: &Device, arguments: &mut Vec<Tensor>) -> Result<Vec<Tensor>> {
+        let used = arguments.iter().zip(&self.arguments).filter_map(|(argument, vertex)| Some((argument, (*vertex)?)));
         let used: Vec<_> =
             used.map(|(argument, vertex)| Ok((argument.contiguous()?, vertex))).collect::<Result<_>>()?;
         device.eval(used.iter().map(|(argument, _)| argument))?;
+        arguments.clear();
         let mut values = self.constants.clone();
         for (argument, vertex) in used {
             values[vertex] = argument.node.value();

@@ -95,7 +95,7 @@ impl CustomKernel {
             matches!(workgroups.len(), 1..=3) && workgroups.iter().all(|&count| count <= MAX_WORKGROUPS),
             Limit,
             OP,
-            "the workgroups {workgroups:?} must be one to three counts, each at most {MAX_WORKGROUPS}; use another axis, or a loop"
+            "the workgroups {workgroups:?} must be one to three counts, each at most {MAX_WORKGROUPS}; spread them over more axes"
         );
         ensure!(self.arguments.len() <= MAX_NAMES, Limit, OP, "there can be at most {MAX_NAMES} tensors and scalars");
         let mut binder = Binder { params: vec![0; Custom::HEADER_WORDS], ..Binder::default() };

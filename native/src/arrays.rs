@@ -13,6 +13,9 @@ pub trait FromNdarray {
 
 impl FromNdarray for Device {
     fn from_ndarray<T: Element, D: Dimension>(&self, array: &ArrayRef<T, D>) -> Result<Tensor> {
+        // A broadcast view may stand for more elements than there is memory. Zeros take none.
+        let refused = |error: Error| Error::new(error.kind(), "from_ndarray", error.message());
+        self.zeros(array.shape(), T::DTYPE).map_err(refused)?;
         let standard = array.as_standard_layout();
         self.from_slice(standard.as_slice().expect("the layout is the standard one"), array.shape())
     }

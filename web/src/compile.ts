@@ -82,8 +82,8 @@ function recall(recordings: Map<string, Recording>, key: string): Recording {
   return recording;
 }
 
-/** Everything about arguments that a recording depends on. Their tensors are added to `tensors`. */
-function signature(value: unknown, tensors: Tensor[]): string {
+/** @internal Everything about arguments that a recording depends on. Their tensors are added to `tensors`. */
+export function signature(value: unknown, tensors: Tensor[]): string {
   if (value instanceof Tensor) {
     value.handle("compile: an argument");
     tensors.push(value);

@@ -31,7 +31,7 @@ impl Tensor {
     /// holds the elements from its first byte on. The buffer may be longer than they are.
     ///
     /// Only read the buffer, and only for as long as this handle lives: afterwards it goes back to
-    /// the pool.
+    /// the pool. It does not wait, so a failure that is not yet known reaches only reads.
     pub fn wgpu_buffer(&mut self) -> Result<wgpu::Buffer> {
         const OP: &str = "gpu_buffer";
         let gpu = self.device().require_gpu(OP)?;
@@ -41,6 +41,7 @@ impl Tensor {
         graph::evaluate(OP, self.device(), &[&dense.node])?;
         lock(&gpu.queue).submit();
         let value = dense.node.value().expect("an evaluated node that is held has a value");
+        value.health.so_far()?;
         *self = dense;
         Ok(value.memory.gpu().raw.clone())
     }

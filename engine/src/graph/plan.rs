@@ -75,6 +75,10 @@ impl Plan {
         Ok(Self { steps, bytes, last_reader })
     }
 
+    pub fn largest_buffer(&self) -> Option<u64> {
+        self.bytes.iter().flatten().copied().max()
+    }
+
     pub fn stores(&self, vertex: usize) -> bool {
         self.bytes[vertex].is_some()
     }

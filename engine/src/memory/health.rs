@@ -64,6 +64,13 @@ impl Health {
         }
     }
 
+    /// The failure that is known already, if any.
+    pub fn so_far(&self) -> Result<()> {
+        let mut known = Self::good();
+        known.inherit(self);
+        if let Self::Failed(error) = known { Err(error) } else { Ok(()) }
+    }
+
     /// Waits for the verdict. Every epoch involved must have been ended.
     pub async fn verify(self) -> Result<()> {
         match self {

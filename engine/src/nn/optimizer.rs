@@ -7,7 +7,7 @@ const OP: &str = "optimizer";
 
 /// What every name in an optimiser's state starts with, so that one file can hold it and the weights.
 pub(super) const PREFIX: &str = "optimizer.";
-const COUNT: &str = "optimizer.step";
+pub(super) const COUNT: &str = "optimizer.step";
 const SCALE: &str = "optimizer.loss_scale";
 const STREAK: &str = "optimizer.loss_scale_streak";
 

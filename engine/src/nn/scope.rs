@@ -1,6 +1,7 @@
 //! Finds a layer's weights by name, or makes them.
 
 use std::{
+    collections::BTreeSet,
     fmt::Display,
     sync::{Arc, Mutex},
 };
@@ -38,6 +39,7 @@ struct Pass {
     mode: Mode,
     weights: Mutex<Weights>,
     updates: Mutex<Weights>,
+    used: Mutex<BTreeSet<String>>,
 }
 
 /// The keys are for new weights and for dropout.
@@ -68,7 +70,7 @@ impl Layers {
     }
 
     fn in_mode(mode: Mode, weights: Weights) -> Self {
-        let pass = Pass { mode, weights: Mutex::new(weights), updates: Mutex::default() };
+        let pass = Pass { mode, weights: Mutex::new(weights), updates: Mutex::default(), used: Mutex::default() };
         Self { pass: Arc::new(pass), prefix: String::new(), has_bias: true }
     }
 
@@ -113,7 +115,14 @@ impl Layers {
         let (found, dtype) = (weight.shape(), weight.dtype());
         ensure!(found == shape, Shape, OP, "the weight {name} has the shape {found:?}, but the model needs {shape:?}");
         ensure!(dtype.is_float(), DType, OP, "the weight {name} is {dtype}, not a float");
-        Ok(weight.clone())
+        let weight = weight.clone();
+        lock(&self.pass.used).insert(name);
+        Ok(weight)
+    }
+
+    /// Whether the model has asked for the weight of this full name.
+    pub(super) fn has_used(&self, name: &str) -> bool {
+        lock(&self.pass.used).contains(name)
     }
 
     /// Zeroes elements at `rate` in training. The mask depends on `name`, so each use needs its own.

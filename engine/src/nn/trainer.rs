@@ -1,6 +1,9 @@
 //! A whole step of training, compiled: the loss, its gradients and the update.
 
-use super::{Layers, Optimizer, Weights, optimizer::PREFIX};
+use super::{
+    Layers, Optimizer, Weights,
+    optimizer::{COUNT, PREFIX},
+};
 use crate::{
     Compiled, DType, Result, Tensor, compile,
     error::{ensure, error},
@@ -56,7 +59,12 @@ impl<'a> Trainer<'a> {
 
     /// Takes one step on `batch`, and gives the loss from before it.
     pub fn step(&mut self, batch: &[Tensor], learning_rate: f64) -> Result<Tensor> {
-        ensure!(learning_rate >= 0.0, Argument, OP, "the learning rate must be at least 0, not {learning_rate}");
+        ensure!(
+            (0.0..=f32::MAX.into()).contains(&learning_rate),
+            Argument,
+            OP,
+            "the learning rate must be finite and at least 0, not {learning_rate}"
+        );
         let rate =
             self.tensors()?[0].device().full(&[], learning_rate, DType::F32).map_err(|error| error.within(OP))?;
         self.tensors.push(rate);
@@ -113,16 +121,22 @@ fn advance(
 ) -> Result<(Weights, Tensor)> {
     let (state, mut weights): (Weights, Weights) = state.into_iter().partition(|(name, _)| name.starts_with(PREFIX));
     let keys = state[KEY].split_key(2)?;
-    let (_, gradients, (loss, updates)) = value_and_grad_with_aux(&optimizer.parameters(&weights), |parameters| {
-        let layers = Layers::training(&weights.clone().into_iter().chain(parameters.clone()).collect(), &keys[1]);
-        let loss = loss(&layers)?;
-        Ok((optimizer.scaled(&loss, &state)?, (loss, layers.updates())))
-    })?;
+    let (_, gradients, (loss, layers, updates)) =
+        value_and_grad_with_aux(&optimizer.parameters(&weights), |parameters| {
+            let layers = Layers::training(&weights.clone().into_iter().chain(parameters.clone()).collect(), &keys[1]);
+            let loss = loss(&layers)?;
+            Ok((optimizer.scaled(&loss, &state)?, (loss, layers.clone(), layers.updates())))
+        })?;
+    // A weight that the model never asks for has no gradient, which is not one of zero: it does not decay.
+    let mut used = weights.clone();
+    used.retain(|name, _| layers.has_used(name));
+    let (stepped, mut next) = optimizer.update(&used, &gradients, &state, rate)?;
+    weights.extend(stepped);
     for (name, value) in updates {
-        let value = value.to_dtype(weights[&name].dtype())?;
+        let is_skipped = next[COUNT].eq(&state[COUNT])?;
+        let value = is_skipped.where_cond(&weights[&name], value.to_dtype(weights[&name].dtype())?)?;
         weights.insert(name, value);
     }
-    let (weights, mut state) = optimizer.update(&weights, &gradients, &state, rate)?;
-    state.extend(weights.into_iter().chain([(KEY.into(), keys[0].clone())]));
-    Ok((state, loss))
+    next.extend(weights.into_iter().chain([(KEY.into(), keys[0].clone())]));
+    Ok((next, loss))
 }

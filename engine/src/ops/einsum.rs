@@ -10,6 +10,9 @@ use crate::{Result, Tensor, error::ensure, graph::Func};
 /// With up to this many operands left, every order is tried: five have 180.
 const SEARCHED: usize = 5;
 
+/// Finding an order takes cubic time.
+const MAX_OPERANDS: usize = 256;
+
 /// The size along each label.
 type Sizes = [usize; Set::BITS as usize];
 
@@ -26,6 +29,8 @@ impl Tensor {
     /// `einsum` of operands whose dtypes may differ, added onto an initial value.
     pub fn contract(equation: &str, operands: &[&Tensor], accumulator: Accumulator) -> Result<Tensor> {
         const OP: &str = "contract";
+        let count = operands.len();
+        ensure!(count <= MAX_OPERANDS, Limit, OP, "{count} operands are too many; the limit is {MAX_OPERANDS}");
         let steps = || {
             let (mut terms, output) = parse(OP, equation, operands)?;
             let mut sizes: Sizes = [1; _];
@@ -48,6 +53,10 @@ impl Tensor {
                 let Step { pair: [first, second], kept, .. } = best_step(&sets(&terms), set_of(&output), &sizes);
                 let right = terms.remove(second);
                 terms[first] = product(&terms[first], &right, kept, &output)?;
+            }
+            // A sum of nothing is 0, even where it was taken early and then met an infinity.
+            if sizes.contains(&0) && !terms[0].tensor.is_empty() {
+                terms[0].tensor = terms[0].tensor.zeros_like()?;
             }
             accumulator.finish(OP, Func::Add, &terms[0], dtype, &output)
         };

@@ -122,7 +122,7 @@ impl Tensor {
             let order: Shape = (rank..rank + size.len()).chain(0..rank).collect();
             let taps: Vec<isize> = (0..size.len() as isize).collect();
             let windows = |fill| x.tensor.padded_windows(OP, &slides, fill, &order);
-            let [least, greatest] = extremes(x.tensor.dtype());
+            let [least, greatest] = extremes(dtype);
             let (tensor, func) = match pooling {
                 Pooling::Sum => (windows(0.into())?.sum(&taps[..])?, Func::Add),
                 Pooling::Max => (windows(least)?.max(&taps[..])?, Func::Max),

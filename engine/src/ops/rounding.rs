@@ -27,6 +27,8 @@ impl Tensor {
     }
 
     /// `self * factor + term`, in which the product is not rounded, on any device.
+    ///
+    /// Narrow floats are worked in float32, so their sum is rounded to that first.
     pub fn fma(&self, factor: impl Into<Operand>, term: impl Into<Operand>) -> Result<Tensor> {
         self.fused(factor.into(), term.into())
     }

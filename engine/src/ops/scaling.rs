@@ -64,7 +64,10 @@ impl Tensor {
             let factor = loss_scale.map_or_else(|| norm.ones_like(), |scale| scale.to_dtype(norm.dtype())?.recip())?;
             let Some(limit) = max_norm else { return Ok(factor) };
             ensure!(limit > 0.0, Argument, OP, "the greatest norm must be above 0, not {limit}");
-            norm.mul(&factor)?.add(1e-6)?.rdiv(limit)?.minimum(1)?.mul(factor)
+            // The squares of scaled gradients could overflow.
+            let unscaled = |gradient: &&Tensor| gradient.to_dtype(factor.dtype())?.mul(&factor);
+            let unscaled: Vec<Tensor> = gradients.iter().map(unscaled).collect::<Result<_>>()?;
+            Tensor::global_norm(&unscaled.iter().collect::<Vec<_>>())?.add(1e-6)?.rdiv(limit)?.minimum(1)?.mul(factor)
         };
         steps().map_err(|error| error.within(OP))
     }

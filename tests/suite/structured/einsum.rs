@@ -90,3 +90,10 @@ fn the_order_avoids_large_products() -> Result<()> {
     assert_eq!(Tensor::einsum("ab,bc,cd,de,ef,fg,gh,hi,ij,ja", &ring)?.shape(), [0; 0]);
     Ok(())
 }
+
+#[test]
+fn a_sum_of_nothing_is_zero() -> Result<()> {
+    let infinite = Device::cpu().tensor([f32::INFINITY])?;
+    assert_eq!(Tensor::einsum("i,j->", &[&infinite, &infinite.slice(0, ..0)?])?.item::<f32>()?, 0.0);
+    Ok(())
+}

@@ -117,3 +117,43 @@ fn names_decide_what_is_trained_and_decayed() -> Result<()> {
     assert_fails(optimizer.update(&weights, &weights, &state, -1), ErrorKind::Argument, "the learning rate");
     Ok(())
 }
+
+#[test]
+fn a_step_spares_unused_weights_and_a_skipped_one_spares_the_statistics() -> Result<()> {
+    let device = Device::cpu();
+    let (key, x) = (device.random_key(0)?, wave(&device, &[4, 2])?);
+    let loss = |net: &nn::Layers, x: &[Tensor]| net.batch_norm("norm", &x[0])?.mul(&x[0])?.sum_all();
+    let mut weights = nn::init(&key, |net| loss(net, std::slice::from_ref(&x)))?;
+    weights.insert("unused".into(), device.tensor([1f32])?);
+    let optimizer = Optimizer { loss_scaling: Some(LossScaling::default()), ..Method::AdamW(Adam::default()).into() };
+    let mut trainer = Trainer::new(weights.clone(), optimizer, &key, loss)?;
+    assert_fails(trainer.step(std::slice::from_ref(&x), f64::INFINITY), ErrorKind::Argument, "finite");
+
+    trainer.step(&[x.div(0)?], 0.1)?;
+    assert_same_bits(&trainer.weights()?, &weights);
+    trainer.step(&[x], 0.1)?;
+    for (name, weight) in trainer.weights()?.iter().filter(|(_, weight)| weight.dtype().is_float()) {
+        assert_eq!(weight.to_bytes()? == weights[name].to_bytes()?, name == "unused", "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_batch_that_is_too_large_leaves_the_trainer_whole() -> Result<()> {
+    let device = open_gpu(Tier::Core, false);
+    let (key, small) = (device.random_key(0)?, [wave(&device, &[1, 1])?]);
+    let loss = |net: &nn::Layers, x: &[Tensor]| net.linear("b", &net.linear("a", &x[0], 1024)?.relu()?, 16)?.sum_all();
+    let weights = nn::init(&key, |net| loss(net, &small))?;
+    let mut trainer = Trainer::new(weights.clone(), Method::Sgd(Sgd::default()), &key, loss)?;
+    assert_fails(trainer.step(&[wave(&device, &[40_000, 1])?], 0.1), ErrorKind::Limit, "bytes");
+    assert_same_bits(&trainer.weights()?, &weights);
+    Ok(())
+}
+
+#[test]
+fn clipping_survives_a_large_loss_scale() -> Result<()> {
+    let (gradient, scale) = (Device::cpu().tensor([2f32.powi(66)])?, Device::cpu().tensor(2f32.powi(64))?);
+    let clipped = gradient.mul(Tensor::gradient_factor(&[&gradient], Some(1.0), Some(&scale))?)?;
+    assert_within(&clipped, &gradient.ones_like()?, 1e-5);
+    Ok(())
+}

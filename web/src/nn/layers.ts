@@ -31,7 +31,7 @@ function features(call: string, x: unknown, axis: number): number {
 export function init(key: Tensor, model: (net: Layers) => unknown): Weights {
   if (!(key instanceof Tensor)) refuse("nn.init: key", "a tensor from randomKey", key);
   checkSynchronous("nn.init", model);
-  const pass: Pass = { mode: "init", key, weights: new Map(), updates: new Map() };
+  const pass: Pass = { mode: "init", key, weights: new Map(), updates: new Map(), used: new Set() };
   try {
     scope(() => void model(new Layers({}).with({ pass })));
     key.device.eval(pass.weights);
@@ -53,7 +53,11 @@ export class Layers extends Scope {
   /** Layers for inference; or, with a `key` for dropout to draw from, for one step of training. */
   constructor(weights: Weights, key?: Tensor) {
     super();
-    const tensors = { weights: new Map(entriesOf("Layers: weights", weights)), updates: new Map<string, Tensor>() };
+    const tensors = {
+      weights: new Map(entriesOf("Layers: weights", weights)),
+      updates: new Map<string, Tensor>(),
+      used: new Set<string>(),
+    };
     this.pass = key ? { mode: "training", key, ...tensors } : { mode: "inference", ...tensors };
   }
 

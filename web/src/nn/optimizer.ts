@@ -9,7 +9,9 @@ import { type Weights, cloned, computeType, entriesOf, entry, isFloat } from "./
 
 /** @internal What every name in an optimiser's state starts with, so that one file can hold it and the weights. */
 export const PREFIX = "optimizer.";
-const [COUNT, SCALE, STREAK] = ["optimizer.step", "optimizer.loss_scale", "optimizer.loss_scale_streak"];
+/** @internal */
+export const COUNT = "optimizer.step";
+const [SCALE, STREAK] = ["optimizer.loss_scale", "optimizer.loss_scale_streak"];
 const CALL = "optimizer";
 
 /** An optimiser's rule, with its options. */

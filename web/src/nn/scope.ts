@@ -10,9 +10,11 @@ import { type Weights, cloned, isFloat } from "./weights.js";
 export type Init = { readonly constant: number } | { readonly uniform: number } | { readonly normal: number };
 
 /** @internal One run of a model. The key is for new weights or for dropout. */
-export type Pass = { readonly weights: Map<string, Tensor>; readonly updates: Map<string, Tensor> } & (
-  { readonly mode: "inference" } | { readonly mode: "init" | "training"; readonly key: Tensor }
-);
+export type Pass = {
+  readonly weights: Map<string, Tensor>;
+  readonly updates: Map<string, Tensor>;
+  readonly used: Set<string>;
+} & ({ readonly mode: "inference" } | { readonly mode: "init" | "training"; readonly key: Tensor });
 
 /** @internal */
 export type Changes = Partial<Pick<Scope, "prefix" | "hasBias" | "pass">>;
@@ -75,6 +77,7 @@ export abstract class Scope implements Disposable {
       );
     }
     if (!isFloat(weight)) throw new WefterError("DType", `nn: the weight ${name} is ${weight.dtype}, not a float`);
+    pass.used.add(name);
     return weight;
   }
 

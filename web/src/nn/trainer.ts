@@ -1,13 +1,13 @@
 /** A whole step of training, compiled: the loss, its gradients and the update. */
 
 import { grad } from "../autodiff.js";
-import { type Compiled, compile } from "../compile.js";
+import { type Compiled, compile, signature } from "../compile.js";
 import { WefterError, refuse } from "../error.js";
 import { checkSynchronous, dispose, scope } from "../memory.js";
 import { Tensor } from "../tensor.js";
 import { mapTensors } from "../tree.js";
 import { Layers } from "./layers.js";
-import { type Method, Optimizer, PREFIX } from "./optimizer.js";
+import { COUNT, type Method, Optimizer, PREFIX } from "./optimizer.js";
 import { type Weights, cloned, entriesOf, entry } from "./weights.js";
 
 const CALL = "trainer";
@@ -60,11 +60,12 @@ export class Trainer<Batch> implements Disposable {
 
   /** Takes one step on `batch`, and gives the loss from before it. */
   step(batch: Batch, learningRate: number): Tensor {
-    if (!(Number.isFinite(learningRate) && learningRate >= 0)) refuse("step: learningRate", "at least 0", learningRate);
+    if (!(Number.isFinite(learningRate) && learningRate >= 0))
+      refuse("step: learningRate", "finite and at least 0", learningRate);
     return scope(() => {
       const state = cloned(CALL, this.held());
       const rate = entry(CALL, state, "state", KEY).device.full([], learningRate);
-      const form = JSON.stringify([mapTensors("step: batch", batch, describe as never)]);
+      const form = JSON.stringify([signature(batch, []), mapTensors("step: batch", batch, describe as never)]);
       // Recording may fail, and then the state has to be there still.
       if (this.recorded.has(form)) this.hold(undefined);
       const [next, loss] = this.compiled(state, rate, batch);
@@ -132,8 +133,13 @@ function advance(optimizer: Optimizer, all: Weights, rate: Tensor, loss: (net: L
   };
   const [gradients, [value, updates]] = grad(objective, { hasAux: true })(optimizer.parameters(weights));
   net?.dispose();
-  for (const [name, update] of Object.entries(updates))
-    weights[name] = update.toDtype(entry(CALL, all, "state", name).dtype);
-  const [newWeights, newState] = optimizer.update(weights, gradients, state, rate);
-  return [{ ...newWeights, ...newState, [KEY]: next }, value];
+  // A weight that the model never asks for has no gradient, which is not one of zero: it does not decay.
+  const used = cloned(CALL, weights, (name) => net?.pass.used.has(name) === true);
+  const [newWeights, newState] = optimizer.update(used, gradients, state, rate);
+  const isSkipped = entry(CALL, newState, "state", COUNT).eq(entry(CALL, state, "state", COUNT));
+  for (const [name, update] of Object.entries(updates)) {
+    const old = entry(CALL, all, "state", name);
+    newWeights[name] = isSkipped.whereCond(old, update.toDtype(old.dtype));
+  }
+  return [{ ...weights, ...newWeights, ...newState, [KEY]: next }, value];
 }

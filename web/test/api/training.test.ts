@@ -128,3 +128,13 @@ test("every dtype of the format is saved, and another is refused", async () => {
   expect(loaded.empty?.shape).toEqual([0, 2]);
   await expectError(() => saveSafetensors({ x: zeros([2], "int4") }), "DType", "cannot hold 2 of int4");
 });
+
+test("a step spares unused weights, and a refused batch the trainer", async () => {
+  const [key, x] = [randomKey(0), ones([1, 1])];
+  const loss = (net: nn.Layers, batch: { x: Tensor }): Tensor => net.linear("layer", batch.x, 1).sum();
+  const weights = { ...nn.init(key, (net) => loss(net, { x })), unused: ones([1]) };
+  using trainer = new nn.Trainer(weights, { method: "adamw" }, key, loss);
+  trainer.step({ x }, 0.1);
+  await expectError(() => trainer.step({ x, label: () => 0 } as { x: Tensor }, 0.1), "Argument", "a tensor");
+  expect(await trainer.weights().unused?.item()).toBe(1);
+});

@@ -260,11 +260,19 @@ impl Queue {
     /// Writes `bytes` from `start`, a multiple of four.
     pub fn write(&mut self, buffer: &Buffer, start: u64, bytes: &[u8]) {
         let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
-        self.queue.write_buffer(&buffer.raw, start, words);
-        if !rest.is_empty() {
-            let mut last = [0; 4];
-            last[..rest.len()].copy_from_slice(rest);
-            self.queue.write_buffer(&buffer.raw, start + words.len() as u64, &last);
+        let write = || {
+            self.queue.write_buffer(&buffer.raw, start, words);
+            if !rest.is_empty() {
+                let mut last = [0; 4];
+                last[..rest.len()].copy_from_slice(rest);
+                self.queue.write_buffer(&buffer.raw, start + words.len() as u64, &last);
+            }
+        };
+        // A native device may be another program's, whose handler would get the error. A browser's has ours.
+        if cfg!(target_family = "wasm") {
+            write();
+        } else if let Err(error) = self.epoch.guard(&self.device, "upload", write) {
+            self.epoch.fail(error);
         }
         // The floor bounds the number of tiny uploads that wait.
         self.add_work((bytes.len() as u64).max(1 << 16) * UPLOAD_WEIGHT);
