@@ -8,10 +8,7 @@ export default defineConfig({ ignores: ["dist", "src/pages/playground/examples"]
   languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
   rules: {
     "@typescript-eslint/explicit-module-boundary-types": "error",
-    "@typescript-eslint/no-confusing-void-expression": [
-      "error",
-      { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
-    ],
+    "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
     "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true, allowBoolean: true }],
   },
 });

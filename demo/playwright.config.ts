@@ -11,7 +11,7 @@ export default defineConfig({
   // A software GPU uses every core as it is.
   workers: 1,
   timeout: 600_000,
-  expect: { timeout: 180_000 },
+  expect: { timeout: 120_000 },
   forbidOnly: true,
   reporter: "list",
   use: { baseURL, launchOptions: chromiumOptions(), permissions: ["clipboard-read", "clipboard-write"] },

@@ -48,7 +48,8 @@ async function navigate(): Promise<void> {
     [device, view] = await Promise.all([init(), route.load()]);
   } catch (error) {
     // A browser remembers that a script failed to load, until the document is loaded again.
-    return fail(error, () => location.reload());
+    fail(error, () => location.reload());
+    return;
   }
   if (signal.aborted) return;
 

@@ -40,7 +40,7 @@ test("the pattern runs, answers the pointer, and comes back after the GPU is los
 test("without WebGPU it says so and runs on the CPU, and every page fits a phone", async ({ page }) => {
   await withoutWebGpu(page);
   await page.setViewportSize({ width: 360, height: 700 });
-  await page.goto("./");
+  await page.goto("./#/");
   await expect(page.getByText("This browser offers no WebGPU.")).toBeVisible();
   await expect.poll(() => numberIn(figure(page, "Steps"))).toBeGreaterThan(20);
   for (const link of await page.getByRole("navigation", { name: "Pages" }).getByRole("link").all()) {

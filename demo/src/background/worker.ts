@@ -19,7 +19,10 @@ const send = (reply: Reply): void => postMessage(reply);
 let running = new AbortController();
 
 onmessage = async ({ data }: MessageEvent<Request>): Promise<void> => {
-  if (data === "stop") return running.abort();
+  if (data === "stop") {
+    running.abort();
+    return;
+  }
   const { signal } = (running = new AbortController());
   try {
     const task = (await TASKS[data.task]()) as Task;

@@ -9,7 +9,7 @@ import { build, createServer } from "vite";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 
 import { safetensors } from "../support/safetensors.js";
-import { logsOf, serve } from "../support/site.js";
+import { closeBrowser, logsOf, serve } from "../support/site.js";
 
 const WEB = resolve(import.meta.dirname, "../..");
 const app = mkdtempSync(join(tmpdir(), "wefter-app-"));
@@ -65,7 +65,10 @@ beforeAll(() => {
   symlinkSync(join(WEB, "node_modules/webgpu"), join(app, "node_modules/webgpu"), "junction");
 });
 
-afterAll(() => rmSync(app, { recursive: true }));
+afterAll(async () => {
+  await closeBrowser();
+  rmSync(app, { recursive: true });
+});
 
 test("the snippet runs from a plain script, and downloads at most 300 kB", async () => {
   await using site = await serve(app);

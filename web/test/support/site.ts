@@ -7,6 +7,8 @@ import { extname, join } from "node:path";
 import { formatWithOptions } from "node:util";
 import { gzipSync } from "node:zlib";
 
+import type { Browser } from "playwright";
+
 import { launchChromium } from "./chromium.js";
 
 const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript" };
@@ -41,10 +43,18 @@ export async function serve(folder: string): Promise<Site> {
   };
 }
 
+/** Starting a browser takes longer than most pages do, so they share one. */
+let browser: Promise<Browser> | undefined;
+
+export async function closeBrowser(): Promise<void> {
+  await (await browser)?.close();
+  browser = undefined;
+}
+
 /** What a page logs, as Node would print it, up to the line `done`. An error on the page is thrown. */
 export async function logsOf(url: string): Promise<string[]> {
-  await using browser = await launchChromium();
-  const page = await browser.newPage();
+  await using context = await (await (browser ??= launchChromium())).newContext();
+  const page = await context.newPage();
   const lines: Promise<string>[] = [];
   const done = new Promise<void>((resolve, reject) => {
     page.on("pageerror", reject).on("console", (message) => {

@@ -39,8 +39,10 @@ export function gallery(page: Page, format: () => Format): { element: HTMLElemen
     panes[1][1].textContent = chosen.dtype;
     const isLost = !Number.isFinite(noise);
     panes[2][1].textContent = isLost ? "Error" : `Error, up to ${short(worst, 2)}`;
-    if (isLost)
-      return facts.replaceChildren(hint(`Some of these values have no place in ${chosen.dtype}, and are lost.`));
+    if (isLost) {
+      facts.replaceChildren(hint(`Some of these values have no place in ${chosen.dtype}, and are lost.`));
+      return;
+    }
     facts.replaceChildren(
       figures({
         "Signal to noise": noise === 0 ? "exact" : `${short(20 * Math.log10(signal / noise), 3)} dB`,

@@ -30,7 +30,10 @@ export function show(page: Page): void {
   const choose = (dtype: DType): void => {
     const { kind } = dtypeInfo(dtype);
     values.hidden = tensors.element.hidden = kind === "text";
-    if (kind === "text") return editors.replaceChildren(textEditor(page, dtype));
+    if (kind === "text") {
+      editors.replaceChildren(textEditor(page, dtype));
+      return;
+    }
     const own = (format = new Format(dtype));
     const editor = (label: string, initial: string): HTMLElement =>
       numberEditor(page, label, own, initial, (read) => {

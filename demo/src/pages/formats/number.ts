@@ -38,7 +38,10 @@ export function numberEditor(
     const wanted = flipped === undefined ? parse(input.value.trim()) : undefined;
     const next = flipped ?? (wanted === undefined ? undefined : await format.encode(wanted));
     input.ariaInvalid = String(next === undefined);
-    if (next === undefined) return facts.replaceChildren(hint("Type a number, such as 0.1, -7, 1e9, inf or nan."));
+    if (next === undefined) {
+      facts.replaceChildren(hint("Type a number, such as 0.1, -7, 1e9, inf or nan."));
+      return;
+    }
     const [value = NaN] = await format.decode([(code = next)]);
     const text = Object.is(value, -0) ? "-0" : String(value);
     if (flipped !== undefined) input.value = text;

@@ -75,7 +75,10 @@ export class Editor implements Disposable {
   mark(problem: Problem | undefined): void {
     const { doc } = this.view.state;
     const number = problem?.line ?? (problem?.isSyntax ? this.firstSyntaxError() : undefined);
-    if (!problem || number === undefined) return this.view.dispatch({ effects: setMarks.of(Decoration.none) });
+    if (!problem || number === undefined) {
+      this.view.dispatch({ effects: setMarks.of(Decoration.none) });
+      return;
+    }
     const { from, to } = doc.line(Math.min(number, doc.lines));
     const line = Decoration.line({ class: "cm-faulty" }).range(from);
     const message = Decoration.widget({ widget: new Message(problem.message), block: true, side: 1 }).range(to);

@@ -82,10 +82,16 @@ export async function show(page: Page): Promise<void> {
   });
 
   // Only an example runs unasked.
-  if (packed === null && draft === undefined) return start();
+  if (packed === null && draft === undefined) {
+    start();
+    return;
+  }
   examples.selectedIndex = -1;
   kernels.append(hint("Nothing has run yet."));
-  if (packed === null) return results.append(hint("Your code is as you left it. Press Run."));
+  if (packed === null) {
+    results.append(hint("Your code is as you left it. Press Run."));
+    return;
+  }
   results.append(
     shared === undefined
       ? notice("This link is damaged.", "Its code could not be read.")
