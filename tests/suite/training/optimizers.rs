@@ -152,7 +152,8 @@ fn a_batch_that_is_too_large_leaves_the_trainer_whole() -> Result<()> {
 
 #[test]
 fn clipping_survives_a_large_loss_scale() -> Result<()> {
-    let (gradient, scale) = (Device::cpu().tensor([2f32.powi(66)])?, Device::cpu().tensor(2f32.powi(64))?);
+    let device = Device::cpu();
+    let (gradient, scale) = (device.tensor([2f32.powi(66)])?, device.tensor(2f32.powi(64))?);
     let clipped = gradient.mul(Tensor::gradient_factor(&[&gradient], Some(1.0), Some(&scale))?)?;
     assert_within(&clipped, &gradient.ones_like()?, 1e-5);
     Ok(())
