@@ -204,12 +204,20 @@ impl Layout {
 
     /// Covers `len` positions from `start` with runs along the last axis.
     pub fn runs(&self, mut start: usize, len: usize) -> impl Iterator<Item = Run> {
-        let (size, stride) = self.axes().next_back().unwrap_or((1, 0));
-        let end = start + len;
+        let mut axes = self.axes().rev().chain([(1, 0); 2]);
+        let ((size, stride), (count, step)) = axes.next().zip(axes.next()).expect("there are two axes to spare");
+        // Short runs would be all divisions, so those are left to where the next axis wraps around.
+        let (end, mut line, mut lines_left) = (start + len, 0, 0);
         std::iter::from_fn(move || {
             (start < end).then(|| {
-                let run = Run { address: self.address(start), stride, len: (size - start % size).min(end - start) };
-                start += run.len;
+                let mut skipped = 0;
+                if lines_left == 0 {
+                    skipped = start % size;
+                    (line, lines_left) = (self.address(start - skipped), count - start / size % count);
+                }
+                let address = line.wrapping_add_signed(skipped as isize * stride);
+                let run = Run { address, stride, len: (size - skipped).min(end - start) };
+                (start, line, lines_left) = (start + run.len, line.wrapping_add_signed(step), lines_left - 1);
                 run
             })
         })

@@ -3,6 +3,8 @@
 //! In host memory an element of under eight bits has a byte to itself. It is packed only on its way
 //! in and out.
 
+use std::sync::OnceLock;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
 
@@ -27,7 +29,13 @@ pub(super) fn decode(dtype: DType, stored: &[u8], computed: &mut [u8]) {
         (DType::BF16, _) => convert(stored, computed, |code: u16| u32::from(code) << 16),
         (DType::I16, _) => convert::<i16, _>(stored, computed, i32::from),
         (DType::U16, _) => convert::<u16, _>(stored, computed, u32::from),
-        (_, Kind::Float(format)) => convert(stored, computed, |code| minifloat::decode(format, code)),
+        (_, Kind::Float(format)) => {
+            static TABLES: [OnceLock<Box<[f32; 256]>>; DType::ALL.len()] = [const { OnceLock::new() }; _];
+            let position = DType::ALL.iter().position(|&other| other == dtype).expect("every float is listed");
+            let values = || Box::new(std::array::from_fn(|code| minifloat::decode(format, code as u8)));
+            let table = TABLES[position].get_or_init(values);
+            convert(stored, computed, |code: u8| table[usize::from(code)]);
+        }
         (_, Kind::Signed) => convert(stored, computed, |code: u8| i32::from(code) << unused >> unused),
         _ => convert::<u8, _>(stored, computed, u32::from),
     }
